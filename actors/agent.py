@@ -1,0 +1,198 @@
+"""The agent: a mailbox that owns the prompt queue and the running turn's cancel scope.
+
+Handling a command never waits, so an abort is heard whatever the turn or its readers are doing.
+"""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager
+from typing import assert_never, cast
+
+import trio
+from attrs import evolve
+
+from actors.broadcast import Watch
+from actors.commands import Abort, Answer, Clear, Command, Compact, Prompt, SetModel, SetReasoning, Withdraw, Work
+from actors.crew import Crew, Setup
+from actors.events import Cleared, Done, ModelChanged, Queued, Reason, Snapshot, Started, Withdrawn
+from actors.failures import Halt, Refused, explain
+from actors.mailbox import Mailbox, open_nursery
+from actors.turn import converse
+from actors.upkeep import Upkeep
+
+MAX_QUEUED = 1_000
+HOOK_PATIENCE = 30.0  # seconds for the guards' after_prompt
+
+
+@asynccontextmanager
+async def open_agent(setup: Setup) -> AsyncIterator["Agent"]:
+    """Run an agent and its helpers. Leaving, even by cancellation, aborts its work and waits until that is stored."""
+    agent = Agent(setup)
+    async with open_nursery() as nursery:
+        nursery.start_soon(agent._run)
+        try:
+            yield agent
+        finally:
+            agent._mailbox.close()
+
+
+class Agent:
+    def __init__(self, setup: Setup) -> None:
+        self._crew = Crew(setup)
+        self._events = self._crew.events
+        self._mailbox = Mailbox[Command]()
+        self._queue: list[Work] = []
+        self._running: Work | None = None
+        self._scope = trio.CancelScope()
+        self._steerable = False
+        self._idle = trio.lowlevel.ParkingLot()
+
+    async def send(self, command: Command) -> None:
+        """Return as soon as `command` is accepted. Raise a `Failure`, with nothing changed, if it is not."""
+        await self._mailbox.ask(command)
+
+    def watch(self, *, patient: bool = True) -> AbstractContextManager[Watch]:
+        """Events from now on. A `patient` watch holds up the turn while it lags; any other is dropped."""
+        return self._events.watch(patient)
+
+    def snapshot(self) -> Snapshot:
+        """The state now. Take it and start to `watch` with no await between, and nothing is missed or repeated."""
+        crew = self._crew
+        return Snapshot(
+            model=crew.model.info,
+            reasoning=crew.reasoning,
+            messages=tuple(message.as_shown() for message in crew.history.messages),
+            unfinished=tuple(self._events.unfinished),
+            running=self._running,
+            queued=tuple(self._queue),
+            approvals=(crew.approvals.pending,) if crew.approvals.pending else (),
+            total=crew.history.total,
+            context=crew.history.tokens,
+        )
+
+    async def wait_idle(self) -> None:
+        await trio.lowlevel.checkpoint()
+        while self._running:
+            await self._idle.park()
+
+    async def _run(self) -> None:
+        """Shielded, as the way out is through the mailbox: the turn ends first, then the helpers, the writer last."""
+        crew = self._crew
+        try:
+            with trio.CancelScope(shield=True):
+                async with open_nursery() as helpers:
+                    for helper in (crew.writer, crew.executor, crew.compactor):
+                        helpers.start_soon(helper.run)
+                    async with open_nursery() as self._turns:
+                        await self._mailbox.serve(self._handle)
+                        self._abort(Abort(everything=True))
+                    crew.executor.mailbox.close()
+                    crew.compactor.mailbox.close()
+                    crew.writer.close()
+        finally:
+            self._events.close()
+
+    async def _handle(self, command: Command) -> None:
+        crew = self._crew
+        match command:
+            case Prompt() | Compact():
+                self._accept(command)
+            case Withdraw(id):
+                if not (found := self._take(lambda work: work.id == id)):
+                    raise Refused("that prompt is not waiting")
+                self._withdraw(found)
+            case Abort():
+                self._abort(command)
+            case Answer():
+                crew.approvals.answer(command)
+            case Clear() | SetModel() | SetReasoning() if self._running:
+                raise Refused("agent is busy; wait for it to finish, or abort first")
+            case Clear():
+                crew.history.restart(())
+                self._events.post(Cleared())
+            case SetModel(provider, model):
+                crew.use(crew.setup.find_model(provider, model))
+                self._events.post(ModelChanged(crew.model.info, crew.reasoning))
+            case SetReasoning(level):
+                crew.reasoning = level
+                self._events.post(ModelChanged(crew.model.info, crew.reasoning))
+            case _:
+                assert_never(command)
+
+    # The queue
+
+    def _accept(self, work: Work) -> None:
+        if isinstance(work, Prompt) and work.steer and not self._steerable:
+            work = evolve(work, steer=False)
+        if not self._running:
+            return self._start(work)
+        if len(self._queue) >= MAX_QUEUED:
+            raise Refused(f"{MAX_QUEUED} prompts are waiting already")
+        if any(work.id == other.id for other in (self._running, *self._queue)):
+            raise Refused(f"a prompt with the id {work.id} is running or waiting")
+        self._queue.append(work)
+        return self._events.post(Queued(work))
+
+    def _take(self, chosen: Callable[[Work], bool]) -> list[Work]:
+        taken = list(filter(chosen, self._queue))
+        self._queue = [work for work in self._queue if not chosen(work)]
+        return taken
+
+    def _take_steering(self) -> list[Prompt]:
+        return cast(list[Prompt], self._take(lambda work: isinstance(work, Prompt) and work.steer))
+
+    def _withdraw(self, works: Sequence[Work]) -> None:
+        self._events.post(*map(Withdrawn, works))
+
+    def _abort(self, abort: Abort) -> None:
+        if abort.everything:
+            self._withdraw(self._take(lambda _: True))
+        if self._running and abort.id in (None, self._running.id):
+            self._steerable = False
+            self._scope.cancel()
+
+    # One piece of work
+
+    def _start(self, work: Work) -> None:
+        self._running, self._steerable = work, isinstance(work, Prompt)
+        self._scope = trio.CancelScope(relative_deadline=self._crew.setup.limits.seconds)
+        self._events.post(Started(work))
+        self._turns.start_soon(self._see_through, work)
+
+    async def _see_through(self, work: Work) -> None:
+        history = self._crew.history
+        before = history.total
+        reason, error = await self._attempt(work)
+        self._steerable = False
+        self._withdraw(self._take_steering())  # words meant for a turn that stopped short must not start another
+        try:
+            await self._wind_up(work)
+        except Exception as failure:
+            reason, error = "error", explain(failure)
+        self._running = None
+        self._events.post(Done(work.id, reason, error, history.total - before, history.total))
+        if self._queue:
+            self._start(self._queue.pop(0))
+        self._idle.unpark_all()
+
+    async def _attempt(self, work: Work) -> tuple[Reason, str]:
+        try:
+            with self._scope:
+                if isinstance(work, Prompt):
+                    await converse(self._crew, work, self._take_steering)
+                else:
+                    await Upkeep(self._crew).compact(work.focus)
+                return "end", ""
+        except Exception as error:
+            return error.reason if isinstance(error, Halt) else "error", explain(error)
+        if trio.current_time() >= self._scope.deadline:
+            return "max_time", f"max time ({self._crew.setup.limits.seconds:g} s) exceeded"
+        return "aborted", ""
+
+    async def _wind_up(self, work: Work) -> None:
+        try:
+            if isinstance(work, Prompt):
+                with trio.move_on_after(HOOK_PATIENCE):
+                    for guard in self._crew.setup.guards:
+                        await guard.after_prompt(work)
+        finally:
+            await self._crew.writer.sync()

@@ -1,0 +1,108 @@
+"""Reads a tool call's arguments: lenient where the meaning is plain, and exact about the rest."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from actors.failures import ToolError
+from actors.messages import Arguments, ToolSpec
+
+Schema = Mapping[str, Any]
+MAX_DEPTH = 64
+_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+}
+
+
+def mend(text: str) -> str:
+    """Rejoin surrogate pairs that a stream split, and replace lone halves, which no encoding can carry."""
+    return text if text.isascii() else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def parse(text: str) -> dict[str, Any] | None:
+    """The JSON object in `text`, which may be blank, hold raw newlines, or be encoded twice."""
+    value = _decode(text) if text.strip() else {}
+    if isinstance(value, str):
+        value = _decode(value)
+    return value if isinstance(value, dict) else None
+
+
+def conform(spec: ToolSpec, arguments: Arguments) -> Arguments:
+    """`arguments` in the types that the schema names, or a `ToolError` that shows the expected shape."""
+    try:
+        return dict(_fit(spec.schema, dict(arguments), "the arguments"))
+    except ValueError as error:
+        raise ToolError(f"{error}; expected {shape(spec.schema)}") from None
+
+
+def shape(schema: Schema) -> str:
+    """A schema in brief, as in `{path: string, limit?: integer}`."""
+    if schema.get("type") == "array":
+        return f"[{shape(schema.get('items', {}))}]"
+    if "properties" not in schema:
+        return str(schema.get("type", "any"))
+    required = schema.get("required", ())
+    fields = (f"{name}{'' if name in required else '?'}: {shape(sub)}" for name, sub in schema["properties"].items())
+    return "{" + ", ".join(fields) + "}"
+
+
+def _decode(text: str) -> Any:
+    try:
+        return _portable(json.loads(text, strict=False), MAX_DEPTH)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _portable(value: Any, depth: int) -> Any:
+    """`value` such that it can be stored and sent back as JSON."""
+    if depth == 0 or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValueError
+    if isinstance(value, dict):
+        return {mend(key): _portable(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_portable(item, depth - 1) for item in value]
+    return mend(value) if isinstance(value, str) else value
+
+
+def _fit(schema: Schema, value: Any, name: str) -> Any:
+    kind = schema.get("type")
+    if not isinstance(kind, str) or kind not in _TYPES:
+        return value
+    if isinstance(value, str) and kind != "string":
+        value = _decode(value)
+    if kind == "integer" and isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if kind == "array" and isinstance(value, dict):
+        value = [value]
+    if type(value) not in _TYPES[kind]:
+        raise ValueError(f"{name} must be of type {kind}")
+    if kind == "array":
+        return [_fit(schema.get("items", {}), item, f"each of {name}") for item in value]
+    return _fit_object(schema, value) if kind == "object" else value
+
+
+def _fit_object(schema: Schema, given: dict[str, Any]) -> dict[str, Any]:
+    properties, required = schema.get("properties", {}), schema.get("required", ())
+    spelling = {_fold(name): name for name in properties if name not in given}
+    value = {spelling.get(_fold(key), key): item for key, item in given.items()}
+    for name, sub in properties.items():
+        if value.get(name) is not None:
+            value[name] = _fit(sub, value[name], name)
+        elif name not in required:
+            value.pop(name, None)
+        elif (fields := sub.get("items", {}).get("required")) and {*map(_fold, fields)} <= {*map(_fold, given)}:
+            value[name] = _fit(sub, given, name)  # a list of one, written flat
+        else:
+            raise ValueError(f"{name} is missing")
+    return value
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[-_]", "", name).lower()

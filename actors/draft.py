@@ -1,0 +1,111 @@
+"""Builds a reply from the pieces of a stream."""
+
+import re
+from collections.abc import Container, Iterable
+
+from actors.arguments import mend, parse
+from actors.commands import new_id
+from actors.events import (
+    CallDelta,
+    CallEnded,
+    CallStarted,
+    Delta,
+    ReasoningDelta,
+    Retrying,
+    Stop,
+    TextDelta,
+)
+from actors.failures import ModelError
+from actors.messages import Block, Reasoning, Text, ToolCall, Usage
+from actors.ports import Piece, Signed, Stopped
+
+MAX_CHARACTERS = 16_000_000  # ten times the longest reply that any model gives
+
+
+class _Part:
+    """A block in the making, known by the piece that opened it."""
+
+    def __init__(self, opener: TextDelta | ReasoningDelta | CallStarted) -> None:
+        self.opener = opener
+        self.chunks: list[str] = []
+        self.seal: Signed | None = None
+
+    def block(self) -> Block:
+        text = mend("".join(self.chunks))
+        match self.opener:
+            case TextDelta():
+                return Text(text)
+            case ReasoningDelta():
+                return Reasoning(text, self.seal.signature, self.seal.redacted) if self.seal else Reasoning(text)
+            case CallStarted(id, name):
+                arguments = parse(text)
+                return ToolCall(id, name, arguments or {}, text if arguments is None else None)
+
+
+class Draft:
+    def __init__(self, taken_ids: Container[str] = ()) -> None:
+        self._taken_ids = taken_ids
+        self.wasted = Usage()  # on attempts that failed
+        self._reset()
+
+    def _reset(self) -> None:
+        self.usage = Usage()
+        self.stop: Stop | None = None
+        self._parts: list[_Part] = []
+        self._calls: dict[str, _Part] = {}
+        self._ids: dict[str, str] = {}  # the provider's id for each call, and ours
+        self._characters = 0
+
+    def take(self, pieces: Iterable[Piece | Retrying]) -> list[Delta | Retrying]:
+        """Add `pieces`, and return the events among them."""
+        return [event for piece in pieces if (event := self._take(piece))]
+
+    def content(self) -> tuple[Block, ...]:
+        blocks = (part.block() for part in self._parts)
+        return tuple(block for block in blocks if not isinstance(block, Text) or block.text.strip())
+
+    def _take(self, piece: Piece | Retrying) -> Delta | Retrying | None:
+        match piece:
+            case TextDelta() | ReasoningDelta():
+                self._extend(self._open_part(piece), piece.text)
+            case CallDelta():
+                piece = CallDelta(self._ids[piece.id], piece.text)
+                self._extend(self._calls[piece.id], piece.text)
+            case CallStarted():
+                return self._start_call(piece)
+            case CallEnded():
+                return CallEnded(self._ids[piece.id])
+            case Signed():
+                self._open_part(ReasoningDelta("")).seal = piece
+                return None
+            case Usage():
+                self.usage = piece
+                return None
+            case Stopped():
+                self.stop = piece.stop
+                return None
+            case Retrying():
+                self.wasted += self.usage
+                self._reset()
+        return piece
+
+    def _open_part(self, delta: TextDelta | ReasoningDelta) -> _Part:
+        if not self._parts or type(self._parts[-1].opener) is not type(delta) or self._parts[-1].seal:
+            self._parts.append(_Part(delta))
+        return self._parts[-1]
+
+    def _extend(self, part: _Part, text: str) -> None:
+        part.chunks.append(text)
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS:
+            raise ModelError(f"the reply ran past {MAX_CHARACTERS:,} characters", "final")
+
+    def _start_call(self, call: CallStarted) -> CallStarted:
+        """Some hosts repeat ids, and some models invent names that no provider would take back."""
+        fresh = call.id and call.id not in self._taken_ids and call.id not in self._calls
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "_"
+        started = CallStarted(call.id if fresh else f"call_{new_id()}", name)
+        self._ids[call.id] = started.id
+        self._calls[started.id] = _Part(started)
+        self._parts.append(self._calls[started.id])
+        return started

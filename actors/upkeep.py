@@ -1,0 +1,70 @@
+"""Keeps one turn's requests acceptable: decides when to compact, and mends what a provider has refused."""
+
+from collections.abc import Iterable
+
+from actors import tokens
+from actors.compactor import Order, choose_cut
+from actors.crew import Crew
+from actors.events import Notice, Retrying
+from actors.failures import Halt, ModelError
+from actors.history import fingerprint
+from actors.messages import ToolCall
+
+COMPACT_AT = 0.85
+MAX_FUTILE = 3  # compactions in a row that freed too little, or whose room the same calls filled again
+SMALLEST_WINDOW = 2_000
+
+
+class Upkeep:
+    def __init__(self, crew: Crew) -> None:
+        self._crew, self._history = crew, crew.history
+        self._calls: set[int] = set()
+        self._calls_at_compaction: int | None = None
+        self._futile = 0
+
+    def note_calls(self, calls: Iterable[ToolCall]) -> None:
+        self._calls.update(map(fingerprint, calls))
+
+    async def make_room(self) -> None:
+        window = self._crew.window
+        if self._history.tokens >= window * COMPACT_AT and (cut := self._useful_cut(window)):
+            await self._shrink(window, cut)
+
+    async def compact(self, focus: str) -> None:
+        """Compact because the user asked."""
+        self._crew.check_limits(step=1)
+        if not (cut := choose_cut(self._history.messages, self._crew.window)):
+            raise Halt("error", "nothing to compact")
+        await self._crew.compactor.mailbox.ask(Order(self._crew.model, self._crew.window, cut, focus))
+
+    async def recover(self, error: ModelError) -> None:
+        """Change the history so that the provider may take it, or raise `error` again."""
+        crew, history, retrying = self._crew, self._history, Retrying(str(error))
+        if error.fault in ("image", "bulk") and history.remove_images():
+            crew.events.post(retrying, Notice("the provider refused the images, so notes have taken their place"))
+        elif error.fault == "signature" and any(message.unsigned() is not message for message in history.messages):
+            history.restart()
+            crew.events.post(retrying)
+        elif error.fault in ("overflow", "bulk"):
+            crew.window = error.window or crew.window
+            window = error.window or min(crew.window, max(history.tokens, SMALLEST_WINDOW))
+            if not (cut := self._useful_cut(window)):
+                raise error
+            crew.events.post(retrying)
+            await self._shrink(window, cut)
+        else:
+            raise error
+
+    def _useful_cut(self, window: int) -> int:
+        """A prompt that fills the window by itself is no reason to give up the history before it."""
+        messages = self._history.messages
+        hopeless = messages[-1].is_prompt and tokens.of_messages(messages[-1:]) >= window
+        return 0 if hopeless else choose_cut(messages, window)
+
+    async def _shrink(self, window: int, cut: int) -> None:
+        if self._futile >= MAX_FUTILE:
+            raise Halt("stuck", "the context stays full after compacting; split the task, or use a larger window")
+        await self._crew.compactor.mailbox.ask(Order(self._crew.model, window, cut))
+        futile = self._history.tokens >= window * COMPACT_AT or self._calls_at_compaction == len(self._calls)
+        self._futile = self._futile + 1 if futile else 0
+        self._calls_at_compaction = len(self._calls)
