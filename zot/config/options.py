@@ -1,0 +1,82 @@
+"""The choices that make one run. The command line's flags and the SDK's keywords both end up here."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from attrs import field, frozen
+
+from actors.commands import Level
+from actors.failures import Failure
+from zot.config.home import find_home
+
+StrPath = str | os.PathLike[str]
+
+_LEVELS: dict[str, Level] = {
+    **{level: level for level in get_args(Level)},
+    **dict.fromkeys(("none", "no", "false", "disabled"), "off"),
+    "min": "minimum",
+    "minimal": "minimum",
+    "med": "medium",
+    "hi": "high",
+    "maximum": "xhigh",
+}
+
+
+def parse_level(word: str) -> Level:
+    try:
+        return _LEVELS[word.strip().lower()]
+    except KeyError:
+        raise Failure(f"unknown reasoning level {word!r}; use one of: {', '.join(get_args(Level)[1:])}") from None
+
+
+def _folder(path: StrPath | None) -> Path:
+    """The folder under the name by which the shell reached it, as that name picks the sessions' folder."""
+    here, logical = os.getcwd(), os.environ.get("PWD", "")
+    if os.path.isabs(logical) and os.path.realpath(logical) == here:
+        here = logical
+    folder = Path(os.path.normpath(os.path.join(here, os.path.expanduser(path or ""))))
+    if not folder.is_dir():
+        raise Failure(f"cannot work in {folder}: there is no such folder")
+    return folder
+
+
+def _path(path: StrPath) -> Path:
+    return Path(path).expanduser().absolute()
+
+
+def _words(words: str | Sequence[str]) -> tuple[str, ...]:
+    return (words,) if isinstance(words, str) else tuple(words)
+
+
+@frozen(kw_only=True)
+class Options:
+    cwd: Path = field(default=None, converter=_folder)
+    home: Path = field(factory=find_home, converter=_path)
+
+    provider: str = ""
+    model: str = ""
+    api_key: str = field(default="", repr=False)
+    base_url: str = ""
+    reasoning: str | None = None
+    stall_timeout: float | None = None
+
+    system_prompt: str | None = None
+    append_system_prompt: tuple[str, ...] = field(default=(), converter=_words)
+    context_files: bool = True
+    tools: Sequence[str] | None = None  # built-in tools by name; None for the usual set
+    confirm: bool = False
+
+    save: bool = True
+    session: StrPath | None = None  # a file to continue, or to create
+    resume: str | bool = False  # the start of an id, or True for the folder's latest session
+
+    max_steps: int | None = None
+    max_cost: float | None = None
+    max_time: float | None = None
+
+    def __attrs_post_init__(self) -> None:
+        for name in ("max_steps", "max_cost", "max_time", "stall_timeout"):
+            if (limit := getattr(self, name)) is not None and not limit > 0:
+                raise Failure(f"{name.replace('_', ' ')} must be more than 0")

@@ -1,0 +1,26 @@
+"""Reads `config.json`, the choices last used, and the keys in `auth.json`."""
+
+import json
+from pathlib import Path
+
+from actors.failures import Failure
+from zot.fields import text_at
+
+
+def read_object(path: Path) -> dict[str, object]:
+    """A missing or blank file is an empty object."""
+    try:
+        data = path.read_bytes()
+        value = json.loads(data) if data.strip() else {}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, RecursionError) as error:
+        raise Failure(f"{path} is not valid JSON ({error}); mend or delete it") from None
+    if not isinstance(value, dict):
+        raise Failure(f"{path} must hold a JSON object; mend or delete it")
+    return value
+
+
+def stored_key(home: Path, provider: str) -> str:
+    auth = read_object(home / "auth.json")
+    return text_at(auth, "additional_api_key_creds", provider, "api_key") or text_at(auth, provider, "api_key")

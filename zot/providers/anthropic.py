@@ -1,0 +1,169 @@
+"""Anthropic's Messages dialect."""
+
+import json
+from collections.abc import Iterator
+from typing import assert_never
+
+from attrs import evolve
+
+from actors.commands import Level
+from actors.events import CallDelta, CallEnded, CallStarted, ReasoningDelta, Stop, TextDelta
+from actors.failures import ModelError
+from actors.messages import Block, Image, Message, Reasoning, Text, ToolCall, ToolResult, Usage
+from actors.ports import Piece, Request, Signed
+from zot.providers.catalog import Listing
+from zot.providers.dialect import Json, envelope, safe_id, sendable
+from zot.providers.errors import stream_error
+
+CACHED = {"type": "ephemeral"}
+BUDGETS = {"minimum": 1_024, "low": 2_048, "medium": 8_192, "high": 16_384, "xhigh": 32_768, "max": 32_768}
+STOPS: dict[str, Stop] = {"tool_use": "tool_use", "max_tokens": "length", "refusal": "refusal"}
+COUNTS = {
+    "input_tokens": "input",
+    "output_tokens": "output",
+    "cache_read_input_tokens": "cache_read",
+    "cache_creation_input_tokens": "cache_write",
+}
+
+
+class Messages:
+    def __init__(self, listing: Listing) -> None:
+        self._listing, self._model = listing, listing.info
+
+    def path(self, base: str) -> str:
+        return base.removesuffix("/v1") + "/v1/messages"
+
+    def headers(self, key: str) -> dict[str, str]:
+        """The older version, as compatible hosts know it too."""
+        return {"anthropic-version": "2023-06-01", **({"x-api-key": key} if key else {})}
+
+    def translate(self, message: Message) -> list[Json]:
+        content = list(map(self._block, sendable(message.content, self._model, message.meta.get("model", ""))))
+        role = "assistant" if message.role == "assistant" else "user"
+        return [{"role": role, "content": content}] if content else []
+
+    def body(self, request: Request, messages: list[bytes]) -> list[bytes]:
+        fields: Json = {"model": self._model.id, "max_tokens": self._model.max_output, "stream": True}
+        fields |= self._thinking(request.reasoning)
+        if tools := request.preamble.tools:
+            # Unless it is eager, a long `write` arrives after minutes of silence, which looks like a stall.
+            eager = {} if self._model.base_url else {"eager_input_streaming": True}
+            fields["tools"] = [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.schema, **eager}
+                for tool in tools
+            ]
+        if system := request.preamble.system:
+            fields["system"] = [
+                {"type": "text", "text": system, **({"cache_control": CACHED} if request.cache else {})}
+            ]
+        return envelope(fields, "messages", _marked_for_cache(messages) if request.cache else messages)
+
+    def decoder(self) -> "Decoder":
+        return Decoder()
+
+    def _thinking(self, level: Level) -> Json:
+        effort = self._listing.effort(level)
+        if self._listing.adaptive:
+            if effort or "off" not in self._listing.efforts:  # these think anyway, and show nothing unless asked
+                config = {"output_config": {"effort": effort}} if effort else {}
+                return {"thinking": {"type": "adaptive", "display": "summarized"}, **config}
+        elif effort:
+            return {"thinking": {"type": "enabled", "budget_tokens": min(BUDGETS[level], self._model.max_output // 2)}}
+        return {}
+
+    def _block(self, block: Block) -> Json:
+        match block:
+            case Text(text):
+                return {"type": "text", "text": text}
+            case Image(mime_type, data):
+                return {"type": "image", "source": {"type": "base64", "media_type": mime_type, "data": data}}
+            case Reasoning(redacted=True):
+                return {"type": "redacted_thinking", "data": block.signature}
+            case Reasoning(text, signature):
+                return {"type": "thinking", "thinking": text, "signature": signature}
+            case ToolCall(id, name, arguments):
+                return {"type": "tool_use", "id": safe_id(id), "name": name, "input": arguments}
+            case ToolResult(call_id, content, is_error):
+                parts = (part for part in content if not (is_error and isinstance(part, Image)))
+                sent = list(map(self._block, sendable(parts, self._model))) or [self._block(Text("(no output)"))]
+                return {"type": "tool_result", "tool_use_id": safe_id(call_id), "is_error": is_error, "content": sent}
+            case _:
+                assert_never(block)
+
+
+def _marked_for_cache(messages: list[bytes]) -> list[bytes]:
+    """Mark where this request ends, and where the last one did: a hit is sought only 20 blocks back from a mark."""
+    marked = list(messages)
+    replies = (n for n in reversed(range(len(marked))) if marked[n].startswith(b',{"role":"assistant"'))
+    for n in {len(marked) - 1, next(replies, 0) - 1}:
+        if n >= 0 and marked[n].startswith(b',{"role":"user"'):
+            marked[n] = marked[n].removesuffix(b"}]}") + b',"cache_control":{"type":"ephemeral"}}]}'
+    return marked
+
+
+class Decoder:
+    def __init__(self) -> None:
+        self.stop: Stop | None = None
+        self.closed = False
+        self._reason = ""
+        self._usage = Usage()
+        self._blocks: dict[int, Json] = {}
+
+    def feed(self, data: str) -> Iterator[Piece]:
+        if data == "[DONE]":  # some gateways add Chat Completions' ending
+            return
+        event = json.loads(data)
+        match event.get("type"):
+            case "content_block_delta":
+                yield from self._grow(self._blocks.setdefault(event["index"], {}), event["delta"])
+            case "content_block_start":
+                block = self._blocks[event["index"]] = event["content_block"]
+                if block["type"] == "tool_use":
+                    yield CallStarted(block["id"], block["name"])
+                yield from self._grow(block, {"text": block.get("text"), "thinking": block.get("thinking")})
+            case "content_block_stop":
+                yield from self._close(self._blocks.pop(event["index"], {}))
+            case "message_start":
+                yield self._count(event["message"].get("usage"))
+            case "message_delta":
+                self._reason = event["delta"].get("stop_reason") or self._reason
+                yield self._count(event.get("usage"))
+            case "message_stop":
+                self._finish()
+            case "error" | None if "error" in event:
+                raise stream_error(event)
+
+    def _grow(self, block: Json, delta: Json) -> Iterator[Piece]:
+        if text := delta.get("text"):
+            yield TextDelta(text)
+        elif text := delta.get("thinking"):
+            yield ReasoningDelta(text)
+        elif signature := delta.get("signature"):
+            block["signature"] = (block.get("signature") or "") + signature
+        elif (text := delta.get("partial_json")) and block.get("type") == "tool_use":
+            block["input"] = None
+            yield CallDelta(block["id"], text)
+
+    def _close(self, block: Json) -> Iterator[Piece]:
+        match block.get("type"):
+            case "thinking" if block.get("signature"):
+                yield Signed(block["signature"])
+            case "redacted_thinking":
+                yield Signed(block["data"], redacted=True)
+            case "tool_use":
+                if block.get("input"):  # some compatible hosts send it whole at the start
+                    yield CallDelta(block["id"], json.dumps(block["input"]))
+                yield CallEnded(block["id"])
+
+    def _count(self, counts: Json | None) -> Usage:
+        """Counts are running totals, and a null leaves the last one standing."""
+        given = {COUNTS[name]: int(count) for name, count in (counts or {}).items() if name in COUNTS and count}
+        self._usage = evolve(self._usage, **given)
+        return self._usage
+
+    def _finish(self) -> None:
+        if self._reason == "model_context_window_exceeded":
+            raise ModelError("the reply ran past the context window", "overflow")
+        if self._reason == "schema_enforcement_failed":
+            raise ModelError("the reply did not fit its schema", "transient")
+        self.stop, self.closed = STOPS.get(self._reason, "end"), True

@@ -1,0 +1,152 @@
+"""The HTTP shell: kept-alive connections, with the environment's proxy and certificate settings.
+
+This is httpcore, the engine of httpx, without httpx around it: that would add a fifth to every start-up.
+"""
+
+import functools
+import os
+import ssl
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from urllib.parse import SplitResult, unquote, urlsplit
+
+import httpcore
+
+from actors.failures import Failure, ModelError
+from zot import __version__
+
+CONNECT_TIMEOUT = 15  # seconds; all later waiting is the stall watchdog's business
+KEEP_ALIVE = 240  # seconds; under the idle limit of common load balancers and NATs
+WRITE_SIZE = 512 * 1024
+_BROKEN = (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError, httpcore.ProxyError)
+
+
+def parse_url(text: str, what: str, schemes: Sequence[str] = ("http", "https")) -> SplitResult:
+    try:
+        url = urlsplit(text.strip())
+        if url.scheme in schemes and url.hostname and url.port != 0 and text.isascii() and " " not in text.strip():
+            return url
+    except ValueError:
+        pass
+    raise Failure(f"{what} must look like {schemes[0]}://host:port")
+
+
+def is_loopback(url: SplitResult) -> bool:
+    host = url.hostname or ""
+    numeric = host.replace(".", "").isdigit()
+    return host in ("localhost", "::1", "0.0.0.0") or (numeric and host.startswith("127."))
+
+
+class Connections:
+    """One agent's connections. Close it when the agent is done."""
+
+    def __init__(self) -> None:
+        self._pools: dict[tuple[str, str], httpcore.AsyncConnectionPool] = {}
+
+    @asynccontextmanager
+    async def post(
+        self, url: SplitResult, headers: Mapping[str, str], body: Sequence[bytes]
+    ) -> AsyncIterator[httpcore.Response]:
+        """Send JSON that is given in pieces. Network trouble, while reading the response too, is a `ModelError`."""
+        standard = {
+            "host": url.netloc,
+            "user-agent": f"zot/{__version__}",
+            "accept-encoding": "identity",
+            "content-type": "application/json",
+            "content-length": str(sum(map(len, body))),
+        }
+        try:
+            async with self._pool(url).stream(
+                "POST",
+                url.geturl(),
+                headers=[*standard.items(), *headers.items()],
+                content=_Writes(body),
+                extensions={"timeout": {"connect": CONNECT_TIMEOUT}},
+            ) as response:
+                yield response
+        except _BROKEN as error:
+            raise _explain(error, url.netloc) from error
+
+    async def aclose(self) -> None:
+        for pool in self._pools.values():
+            await pool.aclose()
+
+    def _pool(self, url: SplitResult) -> httpcore.AsyncConnectionPool:
+        origin = url.scheme, url.netloc
+        if origin not in self._pools:
+            self._pools[origin] = httpcore.AsyncConnectionPool(
+                ssl_context=_tls() if url.scheme == "https" else None,
+                proxy=_proxy(url),
+                max_connections=None,
+                keepalive_expiry=KEEP_ALIVE,
+            )
+        return self._pools[origin]
+
+
+class _Writes:
+    """Joins pieces into writes of a good size, so that a long transcript is never copied whole."""
+
+    def __init__(self, pieces: Sequence[bytes]) -> None:
+        self._pieces = iter(pieces)
+
+    def __aiter__(self) -> "_Writes":
+        return self
+
+    async def __anext__(self) -> bytes:
+        taken, size = [], 0
+        for piece in self._pieces:
+            taken.append(piece)
+            if (size := size + len(piece)) >= WRITE_SIZE:
+                break
+        if not taken:
+            raise StopAsyncIteration
+        return b"".join(taken)
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    bundle = next(filter(None, map(os.environ.get, ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))), None)
+    folder = os.environ.get("SSL_CERT_DIR") or None
+    try:
+        if bundle or folder:
+            return ssl.create_default_context(cafile=bundle, capath=folder)
+        return httpcore.default_ssl_context()
+    except OSError as error:
+        raise Failure(f"cannot load the CA certificates in {bundle or folder}: {error}") from None
+
+
+def _proxy(url: SplitResult) -> httpcore.Proxy | None:
+    if is_loopback(url) or not any(name.lower().endswith("_proxy") for name in os.environ):
+        return None
+    from urllib.request import getproxies, proxy_bypass  # slow to import, and most people have no proxy
+
+    settings = getproxies()
+    setting = settings.get(url.scheme) or settings.get("all")
+    if not setting or proxy_bypass(url.netloc):
+        return None
+    setting = setting if "://" in setting else f"http://{setting}"
+    proxy = parse_url(setting, "the proxy in the environment", ("http", "https", "socks5", "socks5h"))
+    return httpcore.Proxy(
+        f"{proxy.scheme}://{proxy.netloc.rpartition('@')[2]}",
+        auth=(unquote(proxy.username).encode(), unquote(proxy.password or "").encode()) if proxy.username else None,
+        ssl_context=_tls() if proxy.scheme == "https" else None,
+    )
+
+
+def _explain(error: Exception, host: str) -> ModelError:
+    cause: BaseException = error
+    while isinstance(inner := cause.__cause__ or next(iter(getattr(cause, "exceptions", cause.args)), None), Exception):
+        cause = inner
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        advice = "to trust another authority, set SSL_CERT_FILE"
+        return ModelError(f"the certificate of {host} was refused: {cause.verify_message}; {advice}", "final")
+    if isinstance(cause, OSError) and cause.errno and cause.errno > 0 and not isinstance(cause, ssl.SSLError):
+        detail = os.strerror(cause.errno)
+    else:
+        detail = "timed out" if isinstance(error, httpcore.TimeoutException) else str(cause)
+    if isinstance(error, httpcore.ProxyError):
+        return ModelError(f"the proxy would not reach {host}: {detail}", "final" if detail[:1] == "4" else "transient")
+    if isinstance(error, (httpcore.ConnectError, httpcore.ConnectTimeout)):
+        hopeless = isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError)
+        return ModelError(f"cannot connect to {host}: {detail}", "final" if hopeless else "transient")
+    return ModelError(f"the connection to {host} broke: {detail}", "transient")

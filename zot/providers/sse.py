@@ -1,0 +1,37 @@
+"""Server-sent events: bytes in, the data of each event out."""
+
+from actors.failures import ModelError
+
+MAX_EVENT = 32 * 1024 * 1024
+
+
+class EventReader:
+    """Lines end at CR, LF or CRLF and nowhere else. Event names are ignored, as every dialect repeats them."""
+
+    def __init__(self) -> None:
+        self._line = bytearray()
+        self._data: list[bytes] = []
+        self._size = 0
+        self._after_cr = False
+
+    def feed(self, chunk: bytes) -> list[str]:
+        if self._after_cr:
+            chunk = chunk.removeprefix(b"\n")
+        self._after_cr = chunk.endswith(b"\r")
+        self._size += len(chunk)
+        events = []
+        for line in chunk.splitlines(keepends=True):
+            if line[-1] not in b"\r\n":
+                self._line += line
+                break
+            if self._line:
+                line, self._line = bytes(self._line) + line, bytearray()
+            if line.startswith(b"data:"):
+                self._data.append(line[5:].rstrip(b"\r\n").removeprefix(b" "))
+            elif line[0] in b"\r\n":
+                if data := b"\n".join(self._data):
+                    events.append(data.decode(errors="replace"))
+                self._data, self._size = [], 0
+        if self._size > MAX_EVENT:
+            raise ModelError(f"the provider sent an event of more than {MAX_EVENT >> 20} MiB", "final")
+        return events
