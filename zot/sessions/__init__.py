@@ -1,0 +1,1 @@
+"""Sessions on disk: JSONL files, described in docs/sessions.md."""

@@ -1,0 +1,115 @@
+"""Reads a session file into the state that it ended in, mending what a crash left open.
+
+Mending happens in memory only, and gives the same messages each time, so a resumed prefix stays cached.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import assert_never
+
+from attrs import evolve
+
+from actors.events import Spent
+from actors.messages import Message, Preamble, Text, ToolCall, ToolResult, Usage
+from actors.ports import Past, Replaced
+from zot.fields import get
+from zot.sessions.rows import Record, Row, from_row
+
+INTERRUPTED = Text("[interrupted: zot stopped before this call finished. It may have done part of its work.]")
+
+
+class Replay:
+    def __init__(self, lines: Iterable[bytes] = ()) -> None:
+        self.meta: Row = {}
+        self.stamps: dict[str, str] = {}  # the version of each file that the model last saw
+        self.rows = self.broken = 0
+        self._messages: list[Message] = []
+        self._preamble: Preamble | None = None
+        self._total = Usage()
+        self._measured = 0, 0
+        self._call_ids: set[str] = set()
+        self._waiting: list[tuple[str, str]] = []  # the last reply's calls: the id in the file, and a unique one
+        self._results: list[ToolResult] = []
+        for line in lines:
+            self._read(line)
+        self._close_calls()
+
+    @property
+    def past(self) -> Past:
+        return Past(tuple(self._messages), self._preamble, self._total, self._measured)
+
+    def _read(self, line: bytes) -> None:
+        if line.isspace():
+            return
+        try:
+            row = json.loads(line.decode("utf-8-sig", "replace"))
+            if get(row, "type", "") == "meta":
+                self.meta = get(row, "meta", Row())
+            elif record := from_row(row):
+                self._apply(record)
+            else:
+                return
+            self.rows += 1
+        except (ValueError, RecursionError):
+            self.broken += 1
+
+    def _apply(self, record: Record) -> None:
+        match record:
+            case Message():
+                self._add(record)
+            case ToolResult():
+                self._results.append(record)
+            case Spent(total=total, context=context):
+                self._total = total
+                if context:
+                    self._measured = context, len(self._messages)
+            case Replaced(messages):
+                self._close_calls()
+                self._messages, self._call_ids, self._measured = [], set(), (0, 0)
+                for message in messages:
+                    self._add(message)
+            case Preamble():
+                self._close_calls()
+                self._messages = [message.unsigned() for message in self._messages]
+                self._preamble, self._measured = record, (0, 0)
+            case _:
+                assert_never(record)
+
+    def _add(self, message: Message) -> None:
+        if message.role == "tool":
+            self._results = [*message.results, *self._results]
+            self._close_calls(message)
+        elif message.text.strip() or message.calls or (message.role == "user" and not _only_text(message)):
+            self._close_calls()
+            self._messages.append(self._open_calls(message) if message.calls else message)
+
+    def _open_calls(self, reply: Message) -> Message:
+        """Some hosts number each reply's calls from zero, and others refuse an id that they have seen."""
+        content = []
+        for block in reply.content:
+            if isinstance(block, ToolCall):
+                unique = f"{block.id}_{len(self._call_ids)}" if block.id in self._call_ids else block.id
+                self._call_ids.add(unique)
+                self._waiting.append((block.id, unique))
+                block = evolve(block, id=unique)
+            content.append(block)
+        return evolve(reply, content=tuple(content))
+
+    def _close_calls(self, stored: Message | None = None) -> None:
+        """Give each waiting call its result, or say that it has none. A result without a call is dropped."""
+        results = []
+        for call_id, unique in self._waiting:
+            if found := next((result for result in self._results if result.call_id == call_id), None):
+                self._results.remove(found)
+                if found.file:
+                    self.stamps[found.file.path] = found.file.stamp
+            results.append(evolve(found, call_id=unique) if found else ToolResult(unique, (INTERRUPTED,), True))
+        if results:
+            self._messages.append(
+                evolve(stored or Message("tool", (), {}, self._messages[-1].time), content=(*results,))
+            )
+        self._waiting, self._results = [], []
+
+
+def _only_text(message: Message) -> bool:
+    return all(isinstance(block, Text) for block in message.content)

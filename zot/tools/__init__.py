@@ -1,0 +1,1 @@
+"""The built-in tools. This file imports nothing, as worker processes load single modules from the package."""

@@ -1,0 +1,140 @@
+"""The shell commands of one session. Whatever outlives its tool call becomes a job, and jobs end with zot."""
+
+import subprocess
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import trio
+
+from actors.mailbox import open_nursery
+from zot.tools import processes
+from zot.tools.output import Log
+
+GRACE = 0.5  # seconds between SIGTERM and SIGKILL: enough for git to remove its lock
+AFTERMATH = 0.05  # for output to arrive after the shell has exited, if a child holds the pipe open
+
+Sink = Callable[[bytes], None]
+
+
+class Command:
+    """A shell, with all that it starts, in a process group of their own."""
+
+    def __init__(self, text: str, process: trio.Process) -> None:
+        self.text, self.pid, self._process = text, process.pid, process
+        self._pipe_open = True
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.returncode
+
+    @property
+    def lives(self) -> bool:
+        return self._pipe_open or self.exit_code is None or processes.group_lives(self.pid)
+
+    async def follow(self, sink: Sink) -> None:
+        """Pass on the output until the shell itself has exited."""
+        async with open_nursery() as nursery:
+            nursery.start_soon(self._drain, sink)
+            await self._process.wait()
+            nursery.cancel_scope.relative_deadline = AFTERMATH
+
+    async def outlast(self, sink: Sink) -> None:
+        """Pass on the output until nothing of the group is left."""
+        await self.follow(sink)
+        await self._drain(sink)
+        while self.lives:  # noqa: ASYNC110 (nothing announces the end of a process group)
+            await trio.sleep(1)
+
+    async def end(self, sink: Sink) -> None:
+        """Stop the whole group, even under cancellation. The pipe's end is the sign that all have gone."""
+        if self.lives:
+            processes.stop_group(self.pid)
+            with trio.move_on_after(GRACE, shield=True):
+                await self._drain(sink)
+                await self._process.wait()
+            processes.kill_group(self.pid)
+        with trio.move_on_after(GRACE, shield=True):
+            await self._process.wait()
+            if self._pipe_open and self._process.stdout:
+                await self._process.stdout.aclose()
+
+    async def _drain(self, sink: Sink) -> None:
+        assert self._process.stdout
+        while self._pipe_open:
+            if chunk := await self._process.stdout.receive_some(processes.PIPE_SIZE):
+                sink(bytes(chunk))
+            else:
+                self._pipe_open = False
+                await self._process.stdout.aclose()
+
+
+class Jobs:
+    def __init__(self, nursery: trio.Nursery) -> None:
+        self._nursery = nursery
+        self._live: set[int] = set()
+        self._reaper: subprocess.Popen[bytes] | None = None
+        self.running: dict[Command, Log] = {}
+
+    async def start(self, text: str, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Command:
+        """The caller must `adopt` the command, or `release` it once it is over."""
+        process = await trio.lowlevel.open_process(
+            argv,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=cwd,
+            env=env,
+            **processes.OWN_GROUP,
+        )
+        processes.widen_pipe(process.stdout.fileno())  # type: ignore[union-attr]
+        self._live.add(process.pid)
+        self._tell_reaper()
+        return Command(text, process)
+
+    def release(self, command: Command) -> None:
+        self._live.discard(command.pid)
+        self._tell_reaper()
+
+    def adopt(self, command: Command, log: Log) -> None:
+        self.running[command] = log
+        self._nursery.start_soon(self._tend, command, log)
+
+    def describe(self) -> list[str]:
+        return [f"pid {job.pid}, log {log.path}: {job.text[:200]}" for job, log in self.running.items()]
+
+    async def _tend(self, command: Command, log: Log) -> None:
+        try:
+            await command.outlast(log.write)
+        finally:
+            await command.end(log.write)
+            log.close()
+            self.release(command)
+            del self.running[command]
+
+    def _tell_reaper(self) -> None:
+        if self._reaper is None and processes.REAPER:
+            quiet = subprocess.DEVNULL
+            self._reaper = subprocess.Popen(
+                processes.REAPER, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/", **processes.OWN_GROUP
+            )
+        if self._reaper and self._reaper.stdin:
+            with suppress(BrokenPipeError):
+                self._reaper.stdin.write(" ".join(map(str, self._live)).encode() + b"\n")
+
+    def _dismiss_reaper(self) -> None:
+        if self._reaper:
+            self._reaper.communicate()
+
+
+@asynccontextmanager
+async def open_jobs() -> AsyncIterator[Jobs]:
+    """Leaving ends every job."""
+    jobs = None
+    try:
+        async with open_nursery() as nursery:
+            yield (jobs := Jobs(nursery))
+            nursery.cancel_scope.cancel()
+    finally:
+        if jobs:
+            jobs._dismiss_reaper()

@@ -1,0 +1,102 @@
+"""The `read` tool: a page of any text file in flat memory, or an image."""
+
+import io
+import os
+from pathlib import Path
+
+import trio
+
+from actors.failures import ToolError
+from actors.messages import Image, ToolResult, ToolSpec
+from actors.ports import Invocation, Tool
+from zot.text import encoding_of
+from zot.tools import images
+from zot.tools.offload import offload
+from zot.tools.workspace import MAX_BYTES, MAX_LINES, Workspace, regular, schema
+
+BLOCK = 1 << 18  # characters
+SNIFF = 8_192  # bytes
+
+
+async def load_image(data: bytes) -> tuple[Image, str]:
+    """An image that any provider will take, and a line about it. Raise `ToolError` if `data` is none."""
+    if len(data) > images.MAX_SOURCE:
+        raise ToolError(f"the image is larger than {images.MAX_SOURCE >> 20} MiB")
+    mime_type, encoded, about = await offload(images.fit, data)
+    return Image(mime_type, encoded), about
+
+
+class Read(Tool):
+    spec = ToolSpec(
+        "read",
+        "Read a text file (up to 2000 lines or 50 KB a call) or an image. offset is the first line, from 1; "
+        "column starts partway into it.",
+        schema({"path": "string"}, {"offset": "integer", "limit": "integer", "column": "integer"}),
+    )
+    read_only = True
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    async def run(self, invocation: Invocation) -> ToolResult:
+        arguments = invocation.arguments
+        offset, limit, column = (arguments.get(name, 0) for name in ("offset", "limit", "column"))
+        if min(offset, limit, column) < 0:
+            raise ToolError("offset, limit and column cannot be negative")
+        page = max(offset, 1), min(limit or MAX_LINES, MAX_LINES), max(column, 1)
+
+        def read() -> tuple[Path, os.stat_result, str | bytes]:
+            path = self._workspace.locate_existing(arguments["path"])
+            return path, regular(path), _read(path, *page)
+
+        path, status, content = await trio.to_thread.run_sync(read, abandon_on_cancel=True)
+        if isinstance(content, str):
+            return invocation.result(content, file=self._workspace.saw(path, status))
+        image, about = await load_image(content)
+        return invocation.result(about, image, file=self._workspace.saw(path, status))
+
+
+def _read(path: Path, offset: int, limit: int, column: int) -> str | bytes:
+    """A page of text, or all the bytes of an image."""
+    with path.open("rb") as file:
+        start = file.read(SNIFF)
+        if images.is_image(start):
+            return start + file.read(images.MAX_SOURCE)
+        if not start:
+            return "(the file is empty)"
+        encoding = encoding_of(start)
+        if "\0" in start.decode(encoding, "replace"):
+            raise ToolError(f"{path} is a binary file of {path.stat().st_size:,} bytes")
+        file.seek(0)
+        text = io.TextIOWrapper(file, encoding, "replace", newline="\n")
+        return _page(_skip_to(text, offset, column), offset, limit, column)
+
+
+def _skip_to(file: io.TextIOWrapper, line: int, column: int) -> str:
+    """The text from that place on: more of it than one page can hold, unless the file ends."""
+    text, passed, ended = file.read(MAX_BYTES + 2).removeprefix("\ufeff"), 0, True
+    while (count := text.count("\n")) < line - 1 - passed and text:
+        trio.from_thread.check_cancelled()
+        passed, ended, text = passed + count, text.endswith("\n"), file.read(BLOCK)
+    if text:
+        text, passed, ended = text.split("\n", line - 1 - passed)[-1] or file.read(BLOCK), line - 1, True
+    if not text and line > 1:
+        raise ToolError(f"offset {line} is past the end; the file has {passed + (not ended)} lines")
+    skip = column - 1
+    while skip:
+        trio.from_thread.check_cancelled()
+        if not text or "\n" in text[:skip]:
+            raise ToolError(f"column {column} is past the end of line {line}")
+        skip, text = max(0, skip - len(text)), text[skip:] or file.read(BLOCK)
+    return text + file.read(max(0, MAX_BYTES + 1 - len(text)))
+
+
+def _page(text: str, offset: int, limit: int, column: int) -> str:
+    page = text[:MAX_BYTES].encode()[:MAX_BYTES].decode(errors="ignore")
+    *lines, rest = page.split("\n", limit)
+    if len(page) == len(text) and (len(lines) < limit or not rest):
+        return page
+    if not lines:
+        return f"{page}\n\n[line {offset} goes on; continue with offset={offset}, column={column + len(page)}]"
+    after = offset + len(lines)
+    return page[: len(page) - len(rest)] + f"\n[lines {offset}-{after - 1} shown; continue with offset={after}]"

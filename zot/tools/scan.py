@@ -1,0 +1,137 @@
+"""Lists and searches a tree as git would see it, with ripgrep if there is one. Run these through `offload`.
+
+Hidden files count; `.git`, links, and whatever `.gitignore`, `.ignore` or `.git/info/exclude` names do not.
+"""
+
+import itertools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zot.text import encoding_of
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+MAX_WIDTH = 300  # characters of a matching line
+_RIPGREP = ("--no-config", "--hidden", "--no-require-git", "--no-messages", "--null", "--glob=!.git")
+
+Hit = tuple[str, int, str]  # a path under the root, a line's number, and its text
+_Rules = list[tuple[int, "GitIgnoreSpec"]]  # each with the length of its folder's path; the weakest first
+
+
+def find(root: Path, glob: str, limit: int) -> list[str]:
+    """The first `limit` files, by name, that `glob` matches."""
+    if ripgrep := _ripgrep():
+        listing = _run([ripgrep, *_RIPGREP, "--files"], root)
+        names: Iterator[str] = map(os.fsdecode, b"".join(listing).split(b"\0")[:-1])
+    else:
+        names = _walk(root)
+    return sorted(filter(_matcher(glob), names))[:limit]
+
+
+def grep(root: Path, pattern: str, glob: str, ignore_case: bool, limit: int) -> list[Hit]:
+    """Up to `limit` matching lines in the file or tree at `root`."""
+    folder, target = (root, ".") if root.is_dir() else (root.parent, root.name)
+    wanted = _matcher(glob)
+    if ripgrep := _ripgrep():
+        flags = ["--with-filename", "--line-number", "--crlf", "--max-columns=2000", "--max-columns-preview"]
+        lines = _run([ripgrep, *_RIPGREP, *flags, "-i" if ignore_case else "-s", "-e", pattern, "--", target], folder)
+        hits = (hit for hit in _parse(lines) if wanted(hit[0]))
+    else:
+        try:
+            search = re.compile(pattern, re.IGNORECASE if ignore_case else 0).search
+        except re.error as error:
+            raise ValueError(f"bad pattern: {error}") from None
+        names = filter(wanted, _walk(root) if target == "." else [target])
+        hits = (hit for name in names for hit in _search(folder, name, search))
+    return sorted((name, number, text[:MAX_WIDTH]) for name, number, text in itertools.islice(hits, limit))
+
+
+def _matcher(glob: str) -> Callable[[str], bool]:
+    """Globs are those of .gitignore, with `{a,b}` too."""
+    if not glob:
+        return lambda _: True
+    from pathspec import GitIgnoreSpec
+
+    parts = re.split(r"\{([^{}]*,[^{}]*)\}", glob.removeprefix("./"))
+    choices = [part.split(",") if n % 2 else [part] for n, part in enumerate(parts)]
+    globs = list(map("".join, itertools.islice(itertools.product(*choices), 256)))
+    return GitIgnoreSpec.from_lines(["*", *globs] if glob.startswith("!") else globs).match_file
+
+
+def _ripgrep() -> str | None:
+    return shutil.which("rg", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
+
+
+def _run(argv: list[str], folder: Path) -> Iterator[bytes]:
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(argv, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as process,
+    ):
+        try:
+            yield from process.stdout or ()
+        except GeneratorExit:
+            process.kill()
+            raise
+        if process.wait() == 2 and errors.seek(0) == 0 and b"regex" in (complaint := errors.read(2_000)):
+            raise ValueError(f"bad pattern: {complaint.decode(errors='replace').strip()}")
+
+
+def _parse(lines: Iterator[bytes]) -> Iterator[Hit]:
+    for line in lines:
+        if match := re.fullmatch(rb"(?:\.[/\\])?([^\0]*)\0(\d+):(.*?)\r?\n?", line, re.DOTALL):
+            yield os.fsdecode(match[1]), int(match[2]), match[3].decode(errors="replace")
+
+
+def _search(folder: Path, name: str, search: Callable[[str], object]) -> Iterator[Hit]:
+    with suppress(OSError):
+        with (folder / name).open("rb") as raw:
+            start = raw.read(8_192)
+        if "\0" in start.decode(encoding_of(start), "replace"):
+            return
+        with (folder / name).open(encoding=encoding_of(start), errors="replace", newline="\n") as file:
+            for number, line in enumerate(file, 1):
+                if search(line := line.rstrip("\r\n").removeprefix("\ufeff")):
+                    yield name, number, line
+
+
+def _walk(root: Path) -> Iterator[str]:
+    rules: _Rules = []
+    for folder in reversed(root.parents):
+        rules = _with_rules_of(str(folder), rules)
+    pending = [(str(root), rules)]
+    while pending:
+        here, rules = pending.pop()
+        rules = _with_rules_of(here, rules)
+        with suppress(OSError), os.scandir(here) as entries:
+            for entry in entries:
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if entry.name == ".git" or _ignored(entry.path + "/" * is_folder, rules):
+                    continue
+                if is_folder:
+                    pending.append((entry.path, rules))
+                elif entry.is_file(follow_symlinks=False):
+                    yield entry.path[len(os.path.join(root, "")) :]
+
+
+def _with_rules_of(folder: str, outer: _Rules) -> _Rules:
+    from pathspec import GitIgnoreSpec
+
+    rules = [] if os.path.exists(os.path.join(folder, ".git")) else list(outer)  # a repository starts afresh
+    for name in (".git/info/exclude", ".gitignore", ".ignore"):
+        if os.path.isfile(path := os.path.join(folder, name)):
+            with suppress(OSError, ValueError), open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+                rules.append((len(os.path.join(folder, "")), GitIgnoreSpec.from_lines(file.read().splitlines())))
+    return rules
+
+
+def _ignored(path: str, rules: _Rules) -> bool:
+    verdicts = (spec.check_file(path[base:]).include for base, spec in reversed(rules))
+    return next((verdict for verdict in verdicts if verdict is not None), False)

@@ -1,0 +1,83 @@
+"""The `grep` and `find` tools."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+import trio
+
+from actors.failures import ToolError
+from actors.messages import ToolResult, ToolSpec
+from actors.ports import Invocation, Tool
+from zot.tools.offload import offload
+from zot.tools.workspace import MAX_BYTES, Workspace, regular, schema
+
+P = ParamSpec("P")
+T = TypeVar("T")
+MAX_HITS = 500
+TIMEOUT = 60  # seconds
+
+
+class _SearchTool(Tool):
+    read_only = True
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def _root(self, invocation: Invocation) -> Path:
+        return self._workspace.locate_existing(invocation.arguments.get("path") or ".")
+
+    def _prefix(self, folder: Path) -> str:
+        """What turns a path under `folder` into one that the other tools take."""
+        cwd = self._workspace.cwd.resolve()
+        return "" if folder == cwd else os.path.join(folder.relative_to(cwd) if cwd in folder.parents else folder, "")
+
+
+class Grep(_SearchTool):
+    spec = ToolSpec(
+        "grep",
+        "Search files for lines that match a regex. Skips ignored and binary files.",
+        schema({"pattern": "string"}, {"path": "string", "glob": "string", "ignoreCase": "boolean"}),
+    )
+
+    async def run(self, invocation: Invocation) -> ToolResult:
+        from zot.tools.scan import grep
+
+        arguments, root = invocation.arguments, self._root(invocation)
+        if not root.is_dir():
+            regular(root)
+        filters = arguments.get("glob", ""), arguments.get("ignoreCase", False)
+        hits = await _in_time(grep, root, arguments["pattern"], *filters, MAX_HITS + 1)
+        prefix = self._prefix(root if root.is_dir() else root.parent)
+        return invocation.result(_report([f"{prefix}{name}:{number}:{text}" for name, number, text in hits]))
+
+
+class Find(_SearchTool):
+    spec = ToolSpec(
+        "find",
+        "List files that match a glob, such as *.py or src/**/test_*. Skips ignored files.",
+        schema({"pattern": "string"}, {"path": "string"}),
+    )
+
+    async def run(self, invocation: Invocation) -> ToolResult:
+        from zot.tools.scan import find
+
+        if not (root := self._root(invocation)).is_dir():
+            raise ToolError(f"{root} is not a folder")
+        names = await _in_time(find, root, invocation.arguments["pattern"], MAX_HITS + 1)
+        prefix = self._prefix(root)
+        return invocation.result(_report([prefix + name for name in names]))
+
+
+async def _in_time(function: Callable[P, T], *arguments: P.args, **none: P.kwargs) -> T:
+    with trio.move_on_after(TIMEOUT):
+        return await offload(function, *arguments, **none)
+    raise ToolError(f"gave up after {TIMEOUT} s; search a smaller folder, or with a simpler pattern")
+
+
+def _report(lines: list[str]) -> str:
+    text = "\n".join(lines[:MAX_HITS]).encode(errors="replace")
+    if len(lines) <= MAX_HITS and len(text) <= MAX_BYTES:
+        return text.decode() or "(nothing found)"
+    return (text + b"\n")[:MAX_BYTES].rpartition(b"\n")[0].decode() + "\n[there are more; narrow the search]"
