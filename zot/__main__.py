@@ -1,0 +1,5 @@
+"""`python -m zot`."""
+
+from zot.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `zot` command."""

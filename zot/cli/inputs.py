@@ -1,0 +1,74 @@
+"""What the command line leaves open and stdin settles: the rest of the prompt, and which session to resume."""
+
+import itertools
+import os
+import sys
+import time
+from pathlib import Path
+
+import trio
+
+from actors.commands import Prompt
+from actors.failures import Failure
+from actors.mailbox import open_nursery
+from zot.frontends import stdio
+from zot.sessions.store import list_sessions
+from zot.text import decode, inert
+from zot.tools.images import is_image
+from zot.tools.read import load_image
+
+MAX_PIPED = 16 * 1024 * 1024
+REMIND_AFTER = 2.0  # seconds
+CHOICES = 20
+
+
+async def read_prompt(words: str) -> Prompt:
+    """Piped text goes before `words`, and a piped image along with them."""
+    piped = b"" if os.isatty(0) else await _read_piped()
+    if is_image(piped):
+        image, _ = await load_image(piped)
+        return Prompt(words, (image,), origin="cli")
+    if "\0" in (material := decode(piped))[:8_192]:
+        raise Failure("the piped input is binary; zot takes text or an image")
+    text = "\n\n".join(part for part in (material.rstrip("\r\n"), words) if part.strip())
+    if not text:
+        raise Failure("no prompt; give one as an argument, or pipe it in")
+    return Prompt(text, origin="cli")
+
+
+async def _read_piped() -> bytes:
+    """Wait for the end however long it takes: a slow producer looks just like a pipe that nobody will close."""
+
+    async def remind() -> None:
+        await trio.sleep(REMIND_AFTER)
+        stdio.say("waiting for piped input to end; if there is none, run with </dev/null")
+
+    data = bytearray()
+    async with open_nursery() as nursery:
+        nursery.start_soon(remind)
+        while chunk := await stdio.read_some():
+            data += chunk
+            if len(data) > MAX_PIPED:
+                raise Failure(
+                    f"the piped input is over {MAX_PIPED >> 20} MiB; save it, and name the file in the prompt"
+                )
+        nursery.cancel_scope.cancel()
+    return bytes(data)
+
+
+def pick_session(folder: Path) -> Path:
+    """Ask at the terminal which of the latest sessions in `folder` to resume."""
+    sessions = list(itertools.islice(list_sessions(folder), CHOICES))
+    if not sessions:
+        raise Failure("this folder has no session to resume")
+    for number, session in enumerate(sessions, 1):
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.path.stat().st_mtime))
+        about = " ".join(session.first_prompt[:200].split())[:48]
+        print(inert(f"{number:3}  {session.id[:8]}  {when}  {about}"), file=sys.stderr)
+    if not os.isatty(0):
+        raise Failure("there is no terminal to pick from; name one of these with --resume=ID")
+    print("Resume which? ", end="", file=sys.stderr, flush=True)
+    choice = sys.stdin.readline().strip()
+    if choice not in map(str, range(1, len(sessions) + 1)):
+        raise Failure(f"expected a number from 1 to {len(sessions)}")
+    return sessions[int(choice) - 1].path

@@ -1,0 +1,43 @@
+"""Where log records go: tracebacks to a private file, and with `--debug` everything to stderr too."""
+
+import logging
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from zot.config.home import make_private_folder
+from zot.text import inert
+
+MAX_LOG = 1024 * 1024
+
+
+class _LogFile(logging.Handler):
+    """Opens the file only when there is something to say, which should be never."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(logging.ERROR)
+        self._path = path
+        self.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            make_private_folder(self._path.parent)
+            if self._path.exists() and self._path.stat().st_size > MAX_LOG:
+                self._path.replace(self._path.with_suffix(".old"))
+            with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(self.format(record).encode(errors="replace") + b"\n")
+
+
+class _Trace(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"zot [{record.relativeCreated / 1000:7.3f}] {inert(super().format(record))}"
+
+
+def set_up_logging(home: Path, debug: bool) -> None:
+    log = logging.getLogger("zot")
+    log.addHandler(_LogFile(home / "logs/zot.log"))
+    if debug:
+        log.setLevel(logging.DEBUG)
+        log.addHandler(trace := logging.StreamHandler(sys.stderr))
+        trace.setFormatter(_Trace())

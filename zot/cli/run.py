@@ -1,0 +1,120 @@
+"""From parsed arguments to a running front end, and back to an exit status."""
+
+import os
+import signal
+from argparse import Namespace
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+
+import trio
+from attrs import evolve
+
+from actors.commands import Abort
+from actors.failures import Failure, explain
+from actors.mailbox import open_nursery
+from zot.cli.inputs import pick_session, read_prompt
+from zot.cli.logs import set_up_logging
+from zot.config.home import find_home
+from zot.config.options import Options
+from zot.frontends import oneshot, stdio
+from zot.providers import catalog
+from zot.providers.hosts import HOSTS
+from zot.runtime import Session, open_session
+from zot.sessions.store import folder_for
+
+FAREWELL = 0.2  # seconds, after a signal, for the closing events to be written
+Frontend = Callable[[Session], Awaitable[int]]
+
+
+def run(arguments: Namespace) -> int:
+    """The exit status, or minus the number of the signal that ended the run."""
+    try:
+        set_up_logging(find_home(), arguments.debug)
+        return trio.run(_run, arguments)
+    except BrokenPipeError:
+        return 1  # the reader has gone, as `head` does, and nobody wants to hear of it
+    except Exception as error:
+        stdio.say(explain(error))
+        return 1
+
+
+async def _run(arguments: Namespace) -> int:
+    if arguments.list_models:
+        await stdio.write(_model_table(arguments.provider).encode())
+        return 0
+    options = _options(arguments)
+    frontend = await _frontend(arguments)
+    wanted = (getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
+    with trio.open_signal_receiver(*(n for n in wanted if signal.getsignal(n) != signal.SIG_IGN)) as signals:
+        async with open_session(options) as session:
+            for notice in session.notices:
+                stdio.say(notice)
+            if arguments.no_yolo:
+                stdio.say("--no-yolo has no effect in this mode: tools run without asking")
+            return await _until_signalled(session, frontend, signals)
+
+
+def _options(arguments: Namespace) -> Options:
+    named = arguments.tools and [name.strip() for name in arguments.tools.split(",") if name.strip()]
+    resumes = arguments.session is not None or arguments.latest or arguments.resume_id is not None
+    shared = "provider model api_key base_url reasoning stall_timeout system_prompt append_system_prompt cwd session"
+    options = Options(
+        **{name: getattr(arguments, name) for name in (*shared.split(), "max_steps", "max_cost", "max_time")},
+        context_files=not arguments.no_context_files,
+        tools=() if arguments.no_tools else named,
+        resume=arguments.latest if arguments.resume_id is None else arguments.resume_id,
+        save=not arguments.no_session and (resumes or arguments.mode != "rpc"),
+    )
+    if not arguments.pick or resumes:
+        return options
+    if arguments.mode == "rpc":
+        raise Failure("zot rpc cannot ask which session; use --resume=ID, -c or --session")
+    return evolve(options, session=pick_session(folder_for(options.home, options.cwd)))
+
+
+async def _frontend(arguments: Namespace) -> Frontend:
+    reasoning = arguments.show_reasoning
+    if arguments.mode == "rpc":
+        from zot.frontends.rpc_stdio import serve
+
+        if arguments.prompt:
+            raise Failure("zot rpc takes its prompts on stdin, not as arguments")
+        return partial(serve, token=os.environ.pop("ZOTCORE_RPC_TOKEN", ""), show_reasoning=reasoning)
+    if not arguments.mode and not arguments.stream and os.isatty(0):
+        raise Failure('this version has no interactive mode; try zot -p "your prompt", or zot --help')
+    prompt = await read_prompt(arguments.prompt)
+    if arguments.mode == "json":
+        return lambda session: oneshot.run_once(session, prompt, oneshot.json_view(session, reasoning))
+    view = oneshot.StreamedText(reasoning) if arguments.stream else oneshot.FinalText()
+    return lambda session: oneshot.run_once(session, prompt, view)
+
+
+async def _until_signalled(session: Session, frontend: Frontend, signals: AsyncIterator[int]) -> int:
+    status = signalled = 0
+
+    async def listen() -> None:
+        nonlocal signalled
+        signalled = await anext(signals)
+        await session.agent.send(Abort(everything=True))
+        with trio.move_on_after(10):
+            await session.agent.wait_idle()
+        nursery.cancel_scope.relative_deadline = FAREWELL
+
+    async with open_nursery() as nursery:
+        nursery.start_soon(listen)
+        status = await frontend(session)
+        nursery.cancel_scope.cancel()
+    return -signalled or status
+
+
+def _model_table(only: str) -> str:
+    if only and only not in HOSTS:
+        raise Failure(f"unknown provider {only!r}; use one of: {', '.join(HOSTS)}")
+    lines = [f"{'provider':10} {'model':28} {'window':>9} {'$/M in':>8} {'$/M out':>8}  abilities"]
+    for provider in [only] if only else HOSTS:
+        for listing in (catalog.look_up(provider, id) for id in catalog.ids(provider)):
+            model = listing.info
+            prices = [f"{price:g}" for price in listing.prices[0][1:3]] if listing.prices else ["?", "?"]
+            abilities = " ".join(name for name in ("vision", "reasoning") if getattr(model, name))
+            lines.append(f"{provider:10} {model.id:28} {model.window:9,} {prices[0]:>8} {prices[1]:>8}  {abilities}")
+    return "\n".join(lines) + "\n"
