@@ -6,6 +6,7 @@ This is httpcore, the engine of httpx, without httpx around it: that would add a
 import functools
 import os
 import ssl
+import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -17,7 +18,7 @@ from zot import __version__
 
 CONNECT_TIMEOUT = 15  # seconds; all later waiting is the stall watchdog's business
 KEEP_ALIVE = 240  # seconds; under the idle limit of common load balancers and NATs
-WRITE_SIZE = 512 * 1024
+WRITE_SIZE = 256 * 1024
 _BROKEN = (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError, httpcore.ProxyError)
 
 
@@ -126,6 +127,8 @@ def _proxy(url: SplitResult) -> httpcore.Proxy | None:
         return None
     setting = setting if "://" in setting else f"http://{setting}"
     proxy = parse_url(setting, "the proxy in the environment", ("http", "https", "socks5", "socks5h"))
+    if proxy.scheme.startswith("socks") and "socksio" not in sys.modules:
+        raise Failure("the proxy in the environment is a SOCKS one; install zot with its `socks` extra")
     return httpcore.Proxy(
         f"{proxy.scheme}://{proxy.netloc.rpartition('@')[2]}",
         auth=(unquote(proxy.username).encode(), unquote(proxy.password or "").encode()) if proxy.username else None,
