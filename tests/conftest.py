@@ -1,0 +1,43 @@
+import pytest
+import trio.testing  # noqa: F401 (the tests reach it through `trio`)
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.program import Program  # noqa: E402
+from tests.support.server import Server  # noqa: E402
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _apart_from_the_user(tmp_path, monkeypatch):
+    monkeypatch.setenv("ZOT_HOME", str(tmp_path / "home"))
+    for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def server():
+    """No test passes if it sent a request that a provider would refuse."""
+    with Server() as server:
+        yield server
+    for request in server.requests:
+        request.check()
+
+
+@pytest.fixture
+def zot(tmp_path, server):
+    program = Program(tmp_path, server.url)
+    yield program
+    program.stop()
+
+
+@pytest.fixture(params=["anthropic", "openai"])
+def either(request, zot):
+    """The program, in each dialect in turn."""
+    zot.speak(request.param)
+    return zot

@@ -1,0 +1,147 @@
+import os
+import re
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from actors.failures import ToolError
+from zot.tools.diffs import splice, unified
+from zot.tools.matching import find_span
+
+
+async def edit(bench, *pairs, path="f"):
+    return await bench.edit(path=path, edits=[{"oldText": old, "newText": new} for old, new in pairs])
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"a\r\nb\r\nc\nd\r\n", "a\nb", "x\ny", b"x\r\ny\r\nc\nd\r\n"),
+        (b"a\r\nb\nc\r\n", "a\nb\nc", "a\nb\nz", b"a\r\nb\nz\r\n"),
+        (b"a\r\nb", "b", "b\nc", b"a\r\nb\r\nc"),
+        (b"a\r\nb\r\n", "\nb", "", b"a\r\n"),
+        (b"a\nb\n", "a\r\nb", "x\r\ny", b"x\ny\n"),
+        (b"\xef\xbb\xbfone\n", "one", "two", b"\xef\xbb\xbftwo\n"),
+        (b"\xef\xbb\xbf\tone\n", "    one", "    two", b"\xef\xbb\xbf\ttwo\n"),
+        (b"caf\xe9\nn=1\n", "n=1", "n=2", b"caf\xe9\nn=2\n"),
+        ("\ufeffa\r\né\r\n".encode("utf-16-le"), "a\né", "b\n漢", "\ufeffb\r\n漢\r\n".encode("utf-16-le")),
+        (b"if a:\n\tb()\n\t\tc\n", "if a:\n    b()", "if a:\n    b()\n        d()", b"if a:\n\tb()\n\t\td()\n\t\tc\n"),
+        (b"x\n    b()\n", "\tb()\n", "\tc()\n\t\td()\n", b"x\n    c()\n        d()\n"),
+        ("— a  \nb \nc\n— \n".encode(), "b\nc\n", "b\nd\n", "— a  \nb \nd\n— \n".encode()),
+        (b"a \nb  \n", "a\nb", "a\nc", b"a \nc  \n"),
+        (b"a\x0cb\x85\n", "b", "c", b"a\x0cc\x85\n"),
+    ],
+)
+async def test_only_the_match_changes(bench, before, old, new, after):
+    path = bench.put("f", before)
+    await edit(bench, (old, new))
+    assert path.read_bytes() == after
+
+
+@pytest.mark.parametrize(
+    ("before", "pairs", "complaint"),
+    [
+        (b"one\ntwo\n", [("one", "1"), ("absent", "2")], "edit 2 of 2: oldText was not found"),
+        (b"a\nb\na\n", [("a", "c")], "occurs 2 times (from lines 1, 3)"),
+        (b"aaa", [("aa", "b")], "occurs 2 times"),
+        (b"\tx\n\tx\n", [("    x", "y")], "occurs 2 times"),
+        (b"abc", [("ab", "x"), ("bc", "y")], "overlap"),
+        (b"abc", [("", "x")], "empty"),
+        (b"abc", [("a", "a")], "the same"),
+        (b"abc", [], "empty"),
+        (b"if a:\n    b\nc\n", [("if a:\n    b\n    c", "x")], "if a:\n    b\nc"),
+        (b"caf\xe9 = 1\n", [("caf\ufffd = 1", "caf\ufffd = 2")], "not UTF-8"),
+        (
+            b"import os\n" * 50 + b"def area(w):\n    return w * SCALE\n",
+            [("def area(w):\n    return w\n", "")],
+            "SCALE",
+        ),
+    ],
+)
+async def test_a_failed_edit_changes_nothing_and_says_why(bench, before, pairs, complaint):
+    path = bench.put("f", before)
+    with pytest.raises(ToolError, match=re.escape(complaint)):
+        await edit(bench, *pairs)
+    assert path.read_bytes() == before and os.listdir(bench.folder) == ["f"]
+
+
+async def test_edits_apply_to_the_original_and_the_diff_is_the_true_one(bench):
+    path = bench.put("f", "".join(f"\tline {n}.\n" for n in range(1, 31)))
+    result = await edit(bench, ("    line 20.", "    line 2."), ("line 2.\n", "two\n\tmore\n"))
+    assert path.read_text().count("line 2.") == 1
+    assert [line for line in result.file.diff.split("\n") if line[0] != " "] == [
+        *("@@ -1,5 +1,6 @@", "-\tline 2.", "+\ttwo", "+\tmore"),
+        *("@@ -17,7 +18,7 @@", "-\tline 20.", "+\tline 2."),
+    ]
+
+
+LINES = st.text("ab \t\n", max_size=120)
+
+
+@given(text=LINES, start=st.integers(0, 120), length=st.integers(1, 30), new=LINES, crlf=st.booleans())
+def test_an_exact_edit_is_a_plain_replacement(text, start, length, new, crlf):
+    old, ending = text[start : start + length], "\r\n" if crlf and "\n" in text else "\n"
+    if old and old != new and text.find(old) == text.rfind(old):
+        stored = text.replace("\n", ending)
+        assert splice(stored, [find_span(stored, old, new)]) == text.replace(old, new).replace("\n", ending)
+
+
+@given(text=LINES, edges=st.lists(st.integers(0, 120), min_size=2, max_size=6, unique=True), new=LINES)
+def test_git_turns_the_old_text_into_the_new_with_our_diff(tmp_path_factory, text, edges, new):
+    edges = sorted(edge for edge in edges if edge <= len(text))
+    spans = [(start, end, new) for start, end in zip(edges[::2], edges[1::2], strict=False)]
+    if diff := unified(text, spans):
+        path = tmp_path_factory.mktemp("diff") / "f"
+        path.write_text(text)
+        patch = f"--- a/f\n+++ b/f\n{diff}\n".encode()
+        subprocess.run(
+            ["git", "apply", "--unidiff-zero", "--whitespace=nowarn"], input=patch, cwd=path.parent, check=True
+        )
+        assert path.read_text() == splice(text, spans)
+    else:
+        assert splice(text, spans) == text
+
+
+@pytest.mark.parametrize("tool", ["edit", "write"])
+async def test_links_and_modes_are_kept(bench, tool):
+    real = bench.put("deep/real.sh", "one\n")
+    real.chmod(0o751)
+    (bench.folder / "f").symlink_to("deep/real.sh")
+    await (edit(bench, ("one", "two")) if tool == "edit" else bench.write(path="f", content="two\n"))
+    assert (bench.folder / "f").is_symlink() and real.read_text() == "two\n" and real.stat().st_mode & 0o777 == 0o751
+
+
+async def test_write_makes_folders_and_writes_exactly_what_it_is_given(bench):
+    result = await bench.write(path="a/b/c", content="x\r\ny")
+    assert (bench.folder / "a/b/c").read_bytes() == b"x\r\ny" and result.file.diff.startswith("@@ -0,0 +1,2 @@")
+
+
+async def test_write_spares_a_save_made_since_the_read_even_after_an_edit(bench):
+    path = bench.put("f", "draft\n")
+    await bench.read(path="./f")
+    path.write_text("draft\nan hour of work\n")
+    await edit(bench, ("draft", "title"))
+    with pytest.raises(ToolError, match="read it again"):
+        await bench.write(path="f", content="tidy\n")
+    assert path.read_text() == "title\nan hour of work\n"
+    await bench.read(path="f")
+    await edit(bench, ("title", "head"))
+    await bench.write(path="f", content="tidy\n")
+    await bench.write(path="f", content="tidier\n")
+    assert path.read_text() == "tidier\n"
+
+
+async def test_what_is_not_a_file_is_not_replaced(bench):
+    os.mkfifo(bench.folder / "f")
+    with pytest.raises(ToolError, match="named pipe"):
+        await bench.write(path="f", content="")
+    with pytest.raises(ToolError, match="named pipe"):
+        await edit(bench, ("a", "b"))
+
+
+async def test_a_preview_shows_the_diff_and_writes_nothing(bench):
+    path = bench.put("f", "old\n")
+    assert (await bench.tools["write"].preview({"path": "f", "content": "new\n"})).endswith("-old\n+new")
+    assert path.read_text() == "old\n"

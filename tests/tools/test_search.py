@@ -1,0 +1,82 @@
+import shutil
+
+import pytest
+import trio
+
+from actors.failures import ToolError
+
+TREE = {
+    ".gitignore": "# built\n*.log\n!keep.log\nbuild/\n",
+    ".git/config": "needle",
+    ".git/info/exclude": "mine.txt\n",
+    ".github/ci.yml": "needle",
+    "mine.txt": "needle",
+    "a.log": "needle",
+    "keep.log": "needle",
+    "build/out.py": "needle",
+    "src/.gitignore": "/made.py\r\n",
+    "src/made.py": "needle",
+    "src/trace.log": "needle",
+    "src/app.py": "one\r\nNeedle two\r\n",
+    "src/deep/made.py": "needle é",
+    "src/blob.bin": "\0needle",
+}
+
+
+@pytest.fixture(params=["ripgrep", "python"])
+async def tree(request, bench, monkeypatch):
+    if request.param == "python":
+        monkeypatch.setenv("PATH", "")
+    elif not shutil.which("rg"):
+        pytest.skip("ripgrep is not installed")
+    for name, content in TREE.items():
+        bench.put(name, content)
+    (bench.folder / "loop").symlink_to(".")
+    return bench
+
+
+@pytest.mark.parametrize(
+    ("arguments", "lines"),
+    [
+        ({"pattern": "needle"}, [".github/ci.yml:1:needle", "keep.log:1:needle", "src/deep/made.py:1:needle é"]),
+        ({"pattern": "needle .{3}$", "ignoreCase": True}, ["src/app.py:2:Needle two"]),
+        ({"pattern": "needle", "path": "src"}, ["src/deep/made.py:1:needle é"]),
+        ({"pattern": "needle", "glob": "*.{log,yml}"}, [".github/ci.yml:1:needle", "keep.log:1:needle"]),
+        ({"pattern": "needle", "path": "src/made.py"}, ["src/made.py:1:needle"]),
+        ({"pattern": "--version"}, ["(nothing found)"]),
+    ],
+)
+async def test_grep(tree, arguments, lines):
+    assert (await tree.grep(**arguments)).text.split("\n") == lines
+
+
+@pytest.mark.parametrize(
+    ("arguments", "names"),
+    [
+        ({"pattern": "*.py"}, ["src/app.py", "src/deep/made.py"]),
+        ({"pattern": "src/*.py"}, ["src/app.py"]),
+        ({"pattern": "**/*.log"}, ["keep.log"]),
+        ({"pattern": "*", "path": "src/deep"}, ["src/deep/made.py"]),
+    ],
+)
+async def test_find(tree, arguments, names):
+    assert (await tree.find(**arguments)).text.split("\n") == names
+
+
+async def test_many_or_long_hits_are_cut(tree):
+    tree.put("many", ("hit" + "x" * 5_000 + "\n") * 900)
+    text = (await tree.grep(pattern="hit")).text
+    assert len(text) < 52_000 and text.endswith("narrow the search]")
+
+
+async def test_a_bad_pattern_is_an_error(tree):
+    with pytest.raises(ToolError, match="bad pattern"):
+        await tree.grep(pattern="(")
+
+
+async def test_abort_ends_a_search_that_would_never_finish(bench, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    bench.put("f", "a" * 60 + "!")
+    with trio.move_on_after(0.5) as scope:
+        await bench.grep(pattern="(a+)+$")
+    assert scope.cancelled_caught
