@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from zot import TYPE_CHECKING, __version__
 
@@ -24,7 +25,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser("zot", USAGE, allow_abbrev=False, add_help=False)
+    layout = partial(argparse.HelpFormatter, max_help_position=34, width=100)
+    parser = _Parser("zot", USAGE, formatter_class=layout, allow_abbrev=False, add_help=False)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
 
     flag = parser.add_argument_group("modes").add_argument

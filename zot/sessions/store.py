@@ -42,6 +42,8 @@ def list_sessions(folder: Path) -> Iterator[Listed]:
 
 def find(home: Path, cwd: Path, prefix: str) -> Path:
     """The session whose id starts with `prefix`: one of this folder's, or else of any."""
+    if not prefix:
+        raise Failure("the id of the session to resume is empty")
     for folder, pattern in ((folder_for(home, cwd), "*.jsonl"), (home / "sessions", "*/*.jsonl")):
         likely = (path for path in folder.glob(pattern) if prefix[:8] in path.name or path.name.startswith("named-"))
         matches = [session for session in _describe(likely) if session.id.startswith(prefix)]
