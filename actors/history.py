@@ -28,7 +28,7 @@ class History:
         self.preamble = past.preamble or wanted
         self.messages = list(past.messages)
         self.total = past.total
-        self.call_ids = {call.id for message in self.messages for call in message.calls}
+        self.call_ids = _call_ids(self.messages)
         self._open: dict[str, ToolResult | None] = {}  # the last reply's calls, until all have a result
         self._announced = 0  # how many of them have had their ToolFinished
         self._told = next(
@@ -55,6 +55,7 @@ class History:
             messages = tuple(message for message in messages if "digest" not in message.meta)
             self._writer.record(Replaced(messages))
         self.messages = [message.unsigned() for message in messages]
+        self.call_ids = _call_ids(self.messages)
         self.preamble, self._begun, self._told = self._wanted, True, _digest(self._wanted.system)
         self.tokens = self._estimate()
         self._writer.record(self.preamble)
@@ -120,6 +121,10 @@ class History:
 def fingerprint(call: ToolCall) -> int:
     """Equal for two calls that ask for the same thing."""
     return hash((call.name, repr(sorted(call.arguments.items()))))
+
+
+def _call_ids(messages: Iterable[Message]) -> set[str]:
+    return {call.id for message in messages for call in message.calls}
 
 
 def _digest(system: str) -> str:

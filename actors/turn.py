@@ -7,7 +7,6 @@ from actors.commands import Prompt
 from actors.crew import Crew
 from actors.events import Notice, ReplyEnded, StepStarted, Stop
 from actors.failures import Failure, Halt, ModelError, explain
-from actors.limits import REPEATING, Rut
 from actors.messages import Block, Message, Text
 from actors.reply import request_reply
 from actors.upkeep import Upkeep
@@ -18,7 +17,7 @@ CUT_OFF = "Not run: your reply hit the output limit, so this call may be incompl
 
 async def converse(crew: Crew, prompt: Prompt, take_steering: Callable[[], Sequence[Prompt]]) -> None:
     """Run one turn. However it ends, every call in the transcript has its result."""
-    history, upkeep, rut = crew.history, Upkeep(crew), Rut()
+    history, upkeep = crew.history, Upkeep(crew)
     history.brief(crew.setup.insist)
     history.add_user(_as_message(prompt))
     for guard in crew.setup.guards:
@@ -30,9 +29,7 @@ async def converse(crew: Crew, prompt: Prompt, take_steering: Callable[[], Seque
         reply, stop = await _ask_model(crew, upkeep, step)
         if reply.calls:
             await _run_tools(crew, reply, stop)
-            upkeep.note_calls(reply.calls)
-            if rut.warrants_warning(reply, history.messages[-1]):
-                history.note("repeating", REPEATING)
+            upkeep.review_step()
         if stop == "refusal":
             raise Halt("refusal", "the model declined to answer")
         steering = take_steering()

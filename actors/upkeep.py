@@ -1,6 +1,4 @@
-"""Keeps one turn's requests acceptable: decides when to compact, and mends what a provider has refused."""
-
-from collections.abc import Iterable
+"""Keeps one turn on course: decides when to compact, mends what a provider has refused, and notices ruts."""
 
 from actors import tokens
 from actors.compactor import Order, choose_cut
@@ -8,7 +6,7 @@ from actors.crew import Crew
 from actors.events import Notice, Retrying
 from actors.failures import Halt, ModelError
 from actors.history import fingerprint
-from actors.messages import ToolCall
+from actors.limits import REPEATING, Rut
 
 COMPACT_AT = 0.85
 MAX_FUTILE = 3  # compactions in a row that freed too little, or whose room the same calls filled again
@@ -21,9 +19,14 @@ class Upkeep:
         self._calls: set[int] = set()
         self._calls_at_compaction: int | None = None
         self._futile = 0
+        self._rut = Rut()
 
-    def note_calls(self, calls: Iterable[ToolCall]) -> None:
-        self._calls.update(map(fingerprint, calls))
+    def review_step(self) -> None:
+        """Look at the calls and results that have just entered the transcript."""
+        reply, answer = self._history.messages[-2:]
+        self._calls.update(map(fingerprint, reply.calls))
+        if self._rut.warrants_warning(reply, answer):
+            self._history.note("repeating", REPEATING)
 
     async def make_room(self) -> None:
         window = self._crew.window
@@ -68,3 +71,4 @@ class Upkeep:
         futile = self._history.tokens >= window * COMPACT_AT or self._calls_at_compaction == len(self._calls)
         self._futile = self._futile + 1 if futile else 0
         self._calls_at_compaction = len(self._calls)
+        self._rut = Rut()  # reading again what was just dropped is no repetition

@@ -75,6 +75,14 @@ async def test_the_same_reads_refilling_the_window_end_the_turn(autojump_clock):
     assert done.reason == "stuck" and "context" in done.error and len(model.summaries) <= 5
 
 
+async def test_reading_again_what_a_compaction_dropped_is_no_circle(autojump_clock):
+    reads = [calls(look(str(n))) for n in range(15)]
+    model = ScriptedModel(*reads, costing(calls(work("big")), input=199_000), *reads)
+    async with on_stage(model) as stage:
+        assert (await stage.run()).reason == "end"
+    assert len(model.summaries) == 1
+
+
 async def test_a_summary_that_frees_little_ends_the_turn(autojump_clock):
     model = ScriptedModel(*(calls(look(str(n), size=40_000)) for n in range(99)), window=10_000)
     model.summarise = lambda _: says("wordy " * 7_000)

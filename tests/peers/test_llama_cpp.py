@@ -23,7 +23,7 @@ def llama():
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
         port = spare.getsockname()[1]
-    flags = f"--host 127.0.0.1 --port {port} --offline -np 1 -c 2048 -n 80 --temp 0 --chat-template-file".split()
+    flags = f"--host 127.0.0.1 --port {port} --offline -t 1 -np 1 -c 1024 -n 60 --temp 0 --chat-template-file".split()
     argv = ["llama-server", "-m", GGUF, *flags, Path(__file__).with_name("tools.jinja")]
 
     def ready():
@@ -55,7 +55,8 @@ def real(request, installed, llama, tmp_path):
     program = Program(tmp_path, llama)
     program.executable = installed
     program.flags = ["--provider", request.param, "-m", "smollm2", "-u", llama, "-S", "You write files."]
-    return program
+    yield program
+    program.stop()
 
 
 def examples():
@@ -87,7 +88,7 @@ def test_it_recovers_from_the_server_s_own_overflow_error(real):
         ("user", "Tell me about item %d."),
         ("assistant", "Item %d is a plain wooden box. " + "It is brown. " * 30),
     ]
-    messages = [{"role": role, "content": [{"text": text % n}]} for n in range(20) for role, text in story]
+    messages = [{"role": role, "content": [{"text": text % n}]} for n in range(8) for role, text in story]
     (real.work / "s.jsonl").write_text("\n".join(json.dumps({"type": "message", "message": m}) for m in messages))
     found = frames(real.run("--json", "--session", "s.jsonl", "-T", "Say hello.").stdout)
     assert "compact_done" in types(found) and found[-1]["reason"] in ("end", "length")
