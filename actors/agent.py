@@ -5,7 +5,7 @@ Handling a command never waits, so an abort is heard whatever the turn or its re
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager
-from typing import assert_never, cast
+from typing import TypeGuard, assert_never
 
 import trio
 from attrs import evolve
@@ -13,7 +13,7 @@ from attrs import evolve
 from actors.broadcast import Watch
 from actors.commands import Abort, Answer, Clear, Command, Compact, Prompt, SetModel, SetReasoning, Withdraw, Work
 from actors.crew import Crew, Setup
-from actors.events import Cleared, Done, ModelChanged, Queued, Reason, Snapshot, Started, Withdrawn
+from actors.events import Cleared, Done, ModelChanged, Notice, Queued, Reason, Snapshot, Started, Withdrawn
 from actors.failures import Halt, Refused, explain
 from actors.mailbox import Mailbox, open_nursery
 from actors.turn import converse
@@ -121,7 +121,7 @@ class Agent:
     # The queue
 
     def _accept(self, work: Work) -> None:
-        if isinstance(work, Prompt) and work.steer and not self._steerable:
+        if _steers(work) and not self._steerable:
             work = evolve(work, steer=False)
         if not self._running:
             return self._start(work)
@@ -137,8 +137,11 @@ class Agent:
         self._queue = [work for work in self._queue if not chosen(work)]
         return taken
 
-    def _take_steering(self) -> list[Prompt]:
-        return cast(list[Prompt], self._take(lambda work: isinstance(work, Prompt) and work.steer))
+    def _next_steer(self) -> Prompt | None:
+        steer = next(filter(_steers, self._queue), None)
+        if steer:
+            self._queue.remove(steer)
+        return steer
 
     def _withdraw(self, works: Sequence[Work]) -> None:
         self._events.post(*map(Withdrawn, works))
@@ -163,7 +166,7 @@ class Agent:
         before = history.total
         reason, error = await self._attempt(work)
         self._steerable = False
-        self._withdraw(self._take_steering())  # words meant for a turn that stopped short must not start another
+        self._withdraw(self._take(_steers))  # words meant for a turn that stopped short must not start another
         try:
             await self._wind_up(work)
         except Exception as failure:
@@ -178,7 +181,7 @@ class Agent:
         try:
             with self._scope:
                 if isinstance(work, Prompt):
-                    await converse(self._crew, work, self._take_steering)
+                    await converse(self._crew, work, self._next_steer)
                 else:
                     await Upkeep(self._crew).compact(work.focus)
                 return "end", ""
@@ -195,4 +198,9 @@ class Agent:
                     for guard in self._crew.setup.guards:
                         await guard.after_prompt(work)
         finally:
-            await self._crew.writer.sync()
+            if not await self._crew.writer.sync():
+                self._events.post(Notice("the disk is slow: the session is written, but not yet safe from a power cut"))
+
+
+def _steers(work: Work) -> TypeGuard[Prompt]:
+    return isinstance(work, Prompt) and work.steer

@@ -19,6 +19,11 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
+# A stray key is ignored, unless the model is likely to count on it, as with `append` for write or `cwd` for bash.
+_CONSEQUENTIAL = (
+    "append|mode|overwrite|exist|force|dry|encod|base64|binary|insert|offset|line|old|new|regex"
+    "|path|cwd|dir|folder|env|input|stdin|arg|shell|background"
+)
 
 
 def mend(text: str) -> str:
@@ -93,15 +98,26 @@ def _fit_object(schema: Schema, given: dict[str, Any]) -> dict[str, Any]:
     spelling = {_fold(name): name for name in properties if name not in given}
     value = {spelling.get(_fold(key), key): item for key, item in given.items()}
     for name, sub in properties.items():
+        if name in required and name not in value:
+            value[name] = _flat_item(sub, value)
         if value.get(name) is not None:
             value[name] = _fit(sub, value[name], name)
-        elif name not in required:
-            value.pop(name, None)
-        elif (fields := sub.get("items", {}).get("required")) and {*map(_fold, fields)} <= {*map(_fold, given)}:
-            value[name] = _fit(sub, given, name)  # a list of one, written flat
-        else:
+        elif name in required:
             raise ValueError(f"{name} is missing")
+        else:
+            value.pop(name, None)
+    if properties and not schema.get("additionalProperties"):
+        for key in value.keys() - properties.keys():
+            if value[key] is not None and re.search(_CONSEQUENTIAL, _fold(key)):
+                raise ValueError(f"there is no argument {key}")
     return value
+
+
+def _flat_item(schema: Schema, parent: dict[str, Any]) -> dict[str, Any] | None:
+    """Take out of `parent` the one item of a list, if that item's fields were written beside the other arguments."""
+    fields = {*map(_fold, schema.get("items", {}).get("required", ()))}
+    keys = [key for key in parent if _fold(key) in fields]
+    return {key: parent.pop(key) for key in keys} if fields and len(keys) == len(fields) else None
 
 
 def _fold(name: str) -> str:

@@ -1,6 +1,6 @@
 """The actor that makes room in the context window. The transcript changes only once a summary is in hand."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from attrs import frozen
 
@@ -8,7 +8,7 @@ from actors import summary, tokens
 from actors.broadcast import Broadcast
 from actors.draft import Draft
 from actors.events import Compacted, Compacting, Notice, Retrying
-from actors.failures import Halt, ModelError
+from actors.failures import Failure, Halt, ModelError
 from actors.history import History
 from actors.mailbox import Mailbox
 from actors.messages import Message, Preamble, Usage
@@ -19,6 +19,10 @@ KEEP_MESSAGES = 4
 KEEP_SHARE = 0.25  # of the window, at most, for the messages that stay
 QUOTE_SHARE, MAX_QUOTE = 0.1, 12_000  # of the window, and in tokens, for the user's own words
 PAGE_SHARES = (0.5, 0.2, 0.08)  # of the window for each request; the later ones if the host refuses the first
+
+
+class NoSummary(Failure):
+    """The model answered, but with nothing that could stand for the transcript."""
 
 
 @frozen
@@ -45,7 +49,10 @@ def choose_cut(messages: Sequence[Message], window: int) -> int:
 
 
 class Compactor:
-    def __init__(self, history: History, surroundings: Surroundings, events: Broadcast) -> None:
+    def __init__(
+        self, history: History, surroundings: Surroundings, events: Broadcast, afford: Callable[[], None]
+    ) -> None:
+        self._afford = afford  # raises if no more may be spent
         self._history, self._surroundings, self._events = history, surroundings, events
         self.mailbox = Mailbox[Order]()
 
@@ -73,6 +80,7 @@ class Compactor:
         return account
 
     async def _ask(self, model: Model, question: Message) -> str:
+        self._afford()
         draft = Draft()
 
         async def take(batch: Batch) -> None:
@@ -83,7 +91,9 @@ class Compactor:
             await stream_reply(model, Request(Preamble(summary.SYSTEM), [question], cache=False), take)
         finally:
             if (usage := draft.usage + draft.wasted) != Usage():
-                self._history.spend(usage)
+                self._history.spend(usage, auxiliary=True)
         if draft.stop == "refusal" or not (account := Message("assistant", draft.content()).text.strip()):
-            raise Halt("error", "could not compact: the model wrote no summary")
+            raise NoSummary("could not compact: the model wrote no summary")
+        if draft.stop == "length":
+            self._events.post(Notice("the summary was cut off at the model's output limit"))
         return account

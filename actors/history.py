@@ -11,7 +11,7 @@ from attrs import evolve
 
 from actors import tokens
 from actors.broadcast import Broadcast
-from actors.events import AssistantMessage, Spent, ToolFinished, UserMessage
+from actors.events import AssistantMessage, Notice, Spent, ToolFinished, UserMessage
 from actors.messages import Block, Image, Message, Preamble, Text, ToolCall, ToolResult, Usage
 from actors.ports import Past, Replaced
 from actors.session_writer import SessionWriter
@@ -42,6 +42,8 @@ class History:
         """Bring the model's instructions and tools up to date, keeping the prefix unless the user would `insist`."""
         new_tools = {tool.name for tool in self._wanted.tools} - {tool.name for tool in self.preamble.tools}
         if not self._begun or new_tools or (self.preamble != self._wanted and (insist or not self.messages)):
+            if self._begun and new_tools:
+                self._events.post(Notice(f"this session now has more tools: {', '.join(sorted(new_tools))}"))
             self.restart()
         elif self._told != (digest := _digest(self._wanted.system)):
             self._told = digest
@@ -49,12 +51,11 @@ class History:
 
     def restart(self, messages: Iterable[Message] | None = None) -> None:
         """Start a new prefix, with the current instructions and tools, over `messages` or the present ones."""
-        if messages is None:
-            messages = self.messages
-        else:
-            messages = tuple(message for message in messages if "digest" not in message.meta)
-            self._writer.record(Replaced(messages))
-        self.messages = [message.unsigned() for message in messages]
+        given = self.messages if messages is None else messages
+        kept = [message for message in given if "digest" not in message.meta]  # the new system prompt outdates those
+        if kept != self.messages:
+            self._writer.record(Replaced(tuple(kept)))
+        self.messages = [message.unsigned() for message in kept]
         self.call_ids = _call_ids(self.messages)
         self.preamble, self._begun, self._told = self._wanted, True, _digest(self._wanted.system)
         self.tokens = self._estimate()
@@ -102,9 +103,9 @@ class History:
         for call_id in [call_id for call_id, result in self._open.items() if result is None]:
             self.add_result(ToolResult(call_id, (Text(why),), is_error=True))
 
-    def spend(self, usage: Usage, context: int = 0) -> None:
+    def spend(self, usage: Usage, context: int = 0, auxiliary: bool = False) -> None:
         self.total += usage
-        spent = Spent(usage, self.total, context)
+        spent = Spent(usage, self.total, context, auxiliary)
         self._writer.record(spent)
         self._events.post(spent)
 

@@ -90,7 +90,7 @@ class Guard(Protocol):
     screens_text: bool = False  # hold a reply back until `before_text` has seen it
 
     async def before_prompt(self, prompt: Prompt) -> None:
-        """Raise `Halt` to end the turn."""
+        """Raise `Halt` to end the turn, and to keep this prompt, which may be a steering one, from the model."""
         return
 
     async def before_request(self, step: int) -> None:

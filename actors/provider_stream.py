@@ -12,7 +12,7 @@ from actors.mailbox import open_nursery, receive_batch
 from actors.messages import Usage
 from actors.ports import Model, Piece, Request
 
-GIVE_UP_AFTER = 60.0  # seconds from the first failure, unless the provider asks for longer
+GIVE_UP_AFTER = 60.0  # seconds from the first failure; they start again after a longer wait that the provider asks for
 MAX_RETRIES = 10
 MAX_WAIT = 900.0  # a provider that asks for more is out of quota, and the user should hear of it now
 BUFFER = 1024  # more pieces than one network read holds, so that each read travels as one batch
@@ -55,6 +55,7 @@ async def _persist(model: Model, request: Request, outbox: _Outbox) -> ModelErro
             if retries == MAX_RETRIES or trio.current_time() + (delay if error.wait is None else 0) > deadline:
                 return ModelError(f"{error} (gave up after {retries + 1} attempts)", "final")
             retries += 1
+            deadline = math.inf if delay >= GIVE_UP_AFTER else deadline
             await outbox.send(Retrying(str(error), delay))
             await trio.sleep(delay)
 

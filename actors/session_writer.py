@@ -39,14 +39,15 @@ class SessionWriter:
         if self._failure:
             raise _unsaved(self._failure)
 
-    async def sync(self) -> None:
-        """Like `flush`, but safe from a power cut too. It gives up on a disk that hangs."""
-        with trio.move_on_after(SYNC_PATIENCE):
+    async def sync(self) -> bool:
+        """Like `flush`, but safe from a power cut too. Return False rather than wait long for a slow disk."""
+        with trio.move_on_after(SYNC_PATIENCE) as scope:
             await self.flush()
             try:
                 await self._fsync()
             except OSError as error:
                 raise _unsaved(error) from error
+        return not scope.cancelled_caught
 
     def close(self) -> None:
         self._send.close()
@@ -90,4 +91,4 @@ class SessionWriter:
 
 
 def _unsaved(error: Exception) -> Halt:
-    return Halt("error", f"cannot save the session ({explain(error)}); no tool runs until it can be saved")
+    return Halt("error", f"stopped, as the session cannot be saved: {explain(error)}")

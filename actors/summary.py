@@ -16,9 +16,9 @@ INSTRUCTIONS = """\
 Write a summary of the conversation above, from which the agent can carry on alone. Do not continue the \
 conversation. Cover, under short headings:
 - the task, and every rule or preference that the user has set
+- the next steps
 - what has been done and found, with exact paths, names, commands and errors
-- what was tried and did not work
-- the next steps"""
+- what was tried and did not work"""
 SHORTEST_QUOTE = 300  # characters
 MAX_FILES = 200
 

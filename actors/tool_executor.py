@@ -8,7 +8,9 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 import trio
+from attrs import evolve, frozen
 
+from actors import tokens
 from actors.approvals import Approvals
 from actors.arguments import conform, shape
 from actors.broadcast import Broadcast
@@ -16,11 +18,20 @@ from actors.events import ToolProgress, ToolStarted
 from actors.failures import ToolError, explain
 from actors.history import History
 from actors.mailbox import Mailbox, open_nursery
-from actors.messages import ToolCall, ToolResult
+from actors.messages import Image, Text, ToolCall, ToolResult
 from actors.ports import Guard, Invocation, Tool
 from actors.session_writer import SessionWriter
+from actors.summary import clip
 
 MAX_OVERLAP = 8
+RESULT_SHARE = 0.2  # of the window; a larger result would be compacted away before the model had seen it
+TOO_LARGE = "\n\n[The middle of this was cut to fit your context window. Ask for smaller parts.]"
+
+
+@frozen
+class Batch:
+    calls: Sequence[ToolCall]
+    window: int
 
 
 class ToolExecutor:
@@ -36,35 +47,34 @@ class ToolExecutor:
         self._tools = {tool.spec.name: tool for tool in tools}
         self._guards, self._approvals = guards, approvals
         self._history, self._writer, self._events = history, writer, events
-        self.mailbox = Mailbox[Sequence[ToolCall]]()
+        self.mailbox = Mailbox[Batch]()
 
     async def run(self) -> None:
         await self.mailbox.serve(self._execute)
 
-    async def _execute(self, calls: Sequence[ToolCall]) -> None:
+    async def _execute(self, batch: Batch) -> None:
         """A call that began has a result when this ends, however it ends. The others are the sender's to close."""
-        for group in self._groups(calls):
+        for group in self._groups(batch.calls):
             await self._events.drain()
             await self._writer.flush()
             async with open_nursery() as nursery:
                 for call in group[1:]:
-                    nursery.start_soon(self._settle, call)
-                await self._settle(group[0])
+                    nursery.start_soon(self._settle, call, batch.window)
+                await self._settle(group[0], batch.window)
 
     def _groups(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
-        for read_only, run in itertools.groupby(
-            calls, lambda c: c.name in self._tools and self._tools[c.name].read_only
-        ):
+        readers = {name for name, tool in self._tools.items() if tool.read_only}
+        for read_only, run in itertools.groupby(calls, lambda call: call.name in readers):
             while group := list(itertools.islice(run, MAX_OVERLAP if read_only else 1)):
                 yield group
 
-    async def _settle(self, call: ToolCall) -> None:
+    async def _settle(self, call: ToolCall, window: int) -> None:
         invocation = Invocation(call, call.arguments, lambda text: self._events.post_part(ToolProgress(call.id, text)))
         try:
             result = await self._run(await self._gate(invocation), invocation)
         except Exception as error:
             result = invocation.result(f"{call.name}: {explain(error)}", is_error=True)
-        self._history.add_result(result)
+        self._history.add_result(_fitted(result, int(window * RESULT_SHARE)))
 
     async def _gate(self, invocation: Invocation) -> Tool:
         """The tool to run, once the guards and the user have passed the final arguments."""
@@ -87,7 +97,15 @@ class ToolExecutor:
         self._events.post_part(ToolStarted(invocation.call))
         try:
             return await tool.run(invocation)
-        except trio.Cancelled:
-            text = f"{invocation.salvage}\n\n[interrupted before it finished]".lstrip()
-            self._history.add_result(invocation.result(text, is_error=True))
+        except BaseException as error:
+            if not isinstance(error, Exception):  # a cancellation, which a tool's own nursery may have grouped
+                text = f"{invocation.salvage}\n\n[interrupted before it finished]".lstrip()
+                self._history.add_result(invocation.result(text, is_error=True))
             raise
+
+
+def _fitted(result: ToolResult, most: int) -> ToolResult:
+    if (size := tokens.of_text(text := result.text)) <= most:
+        return result
+    images = (part for part in result.content if isinstance(part, Image))
+    return evolve(result, content=(Text(clip(text, len(text) * most // size) + TOO_LARGE), *images))

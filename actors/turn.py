@@ -1,27 +1,26 @@
 """The agent loop: ask the model, run its tools, repeat."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from actors.commands import Prompt
 from actors.crew import Crew
-from actors.events import Notice, ReplyEnded, StepStarted, Stop
+from actors.events import Notice, ReplyEnded, StepStarted, Stop, Withdrawn
 from actors.failures import Failure, Halt, ModelError, explain
 from actors.messages import Block, Message, Text
 from actors.reply import request_reply
+from actors.tool_executor import Batch
 from actors.upkeep import Upkeep
 
 NOT_RUN = "Not run: the turn ended first."
 CUT_OFF = "Not run: your reply hit the output limit, so this call may be incomplete. Send it again in smaller pieces."
 
 
-async def converse(crew: Crew, prompt: Prompt, take_steering: Callable[[], Sequence[Prompt]]) -> None:
+async def converse(crew: Crew, prompt: Prompt, next_steer: Callable[[], Prompt | None]) -> None:
     """Run one turn. However it ends, every call in the transcript has its result."""
-    history, upkeep = crew.history, Upkeep(crew)
-    history.brief(crew.setup.insist)
-    history.add_user(_as_message(prompt))
-    for guard in crew.setup.guards:
-        await guard.before_prompt(prompt)
+    upkeep = Upkeep(crew)
+    crew.history.brief(crew.setup.insist)
+    await _admit(crew, prompt)
 
     for step in itertools.count(1):
         crew.check_limits(step)
@@ -32,16 +31,35 @@ async def converse(crew: Crew, prompt: Prompt, take_steering: Callable[[], Seque
             upkeep.review_step()
         if stop == "refusal":
             raise Halt("refusal", "the model declined to answer")
-        steering = take_steering()
-        for more in steering:
-            history.add_user(_as_message(more))
-        if not reply.calls and not steering:
+        steered = await _admit_steering(crew, next_steer)
+        if not reply.calls and not steered:
             break
 
     if stop == "length":
         raise Halt("length", "the reply was cut off at the model's output limit")
     if not reply.text:
         crew.events.post(Notice("the model's reply was empty"))
+
+
+async def _admit(crew: Crew, prompt: Prompt) -> None:
+    """A prompt enters the transcript only once every guard has passed it."""
+    for guard in crew.setup.guards:
+        await guard.before_prompt(prompt)
+    text = prompt.text if prompt.text.strip() or prompt.images else "Continue."  # providers refuse an empty one
+    content: tuple[Block, ...] = (Text(text), *prompt.images) if text.strip() else prompt.images
+    crew.history.add_user(Message("user", content, {"id": prompt.id, "origin": prompt.origin}))
+
+
+async def _admit_steering(crew: Crew, next_steer: Callable[[], Prompt | None]) -> bool:
+    steered = False
+    while steer := next_steer():
+        try:
+            await _admit(crew, steer)
+        except BaseException:
+            crew.events.post(Withdrawn(steer))
+            raise
+        steered = True
+    return steered
 
 
 async def _ask_model(crew: Crew, upkeep: Upkeep, step: int) -> tuple[Message, Stop]:
@@ -70,12 +88,6 @@ async def _ask_model(crew: Crew, upkeep: Upkeep, step: int) -> tuple[Message, St
 async def _run_tools(crew: Crew, reply: Message, stop: Stop) -> None:
     try:
         if stop == "tool_use":
-            await crew.executor.mailbox.ask(reply.calls)
+            await crew.executor.mailbox.ask(Batch(reply.calls, crew.window))
     finally:
         crew.history.fail_open_calls(CUT_OFF if stop == "length" else NOT_RUN)
-
-
-def _as_message(prompt: Prompt) -> Message:
-    text = prompt.text if prompt.text.strip() or prompt.images else "Continue."  # providers refuse an empty one
-    content: tuple[Block, ...] = (Text(text), *prompt.images) if text.strip() else prompt.images
-    return Message("user", content, {"id": prompt.id, "origin": prompt.origin})

@@ -1,7 +1,7 @@
 """Keeps one turn on course: decides when to compact, mends what a provider has refused, and notices ruts."""
 
 from actors import tokens
-from actors.compactor import Order, choose_cut
+from actors.compactor import NoSummary, Order, choose_cut
 from actors.crew import Crew
 from actors.events import Notice, Retrying
 from actors.failures import Halt, ModelError
@@ -19,6 +19,7 @@ class Upkeep:
         self._calls: set[int] = set()
         self._calls_at_compaction: int | None = None
         self._futile = 0
+        self._eager = True
         self._rut = Rut()
 
     def review_step(self) -> None:
@@ -30,12 +31,15 @@ class Upkeep:
 
     async def make_room(self) -> None:
         window = self._crew.window
-        if self._history.tokens >= window * COMPACT_AT and (cut := self._useful_cut(window)):
-            await self._shrink(window, cut)
+        if self._eager and self._history.tokens >= window * COMPACT_AT and (cut := self._useful_cut(window)):
+            try:
+                await self._shrink(window, cut)
+            except NoSummary as error:  # the request may well fit yet, so wait until the provider objects
+                self._eager = False
+                self._crew.events.post(Notice(str(error)))
 
     async def compact(self, focus: str) -> None:
         """Compact because the user asked."""
-        self._crew.check_limits(step=1)
         if not (cut := choose_cut(self._history.messages, self._crew.window)):
             raise Halt("error", "nothing to compact")
         await self._crew.compactor.mailbox.ask(Order(self._crew.model, self._crew.window, cut, focus))
@@ -49,8 +53,10 @@ class Upkeep:
             history.restart()
             crew.events.post(retrying)
         elif error.fault in ("overflow", "bulk"):
-            crew.window = error.window or crew.window
-            window = error.window or min(crew.window, max(history.tokens, SMALLEST_WINDOW))
+            if error.window:
+                window = crew.window = error.window
+            else:
+                window = min(crew.window, max(history.tokens, SMALLEST_WINDOW))
             if not (cut := self._useful_cut(window)):
                 raise error
             crew.events.post(retrying)
@@ -72,3 +78,4 @@ class Upkeep:
         self._futile = self._futile + 1 if futile else 0
         self._calls_at_compaction = len(self._calls)
         self._rut = Rut()  # reading again what was just dropped is no repetition
+        self._crew.check_limits()

@@ -10,9 +10,9 @@ import trio
 
 from actors import events as e
 from actors.commands import Abort, Answer, Clear, Compact, Prompt, Withdraw
-from actors.failures import ModelError, Refused
+from actors.failures import Halt, ModelError, Refused
 from actors.messages import Image, Usage
-from actors.ports import Signed
+from actors.ports import Guard, Signed
 from tests.support import server
 from tests.support.stage import ScriptedModel, calls, look, on_stage, says, work
 from zot.providers.anthropic import Messages
@@ -43,6 +43,20 @@ def random_reply(dice, may_call=True):
         ]
         pieces[dice.randrange(len(pieces)) :] = [dice.choice([*faults, faults[0], 1_000])]
     return [item for piece in pieces for item in (dice.choice(PAUSES), piece)]
+
+
+class Fickle(Guard):
+    """Takes its time at each hook, and now and then says no."""
+
+    def __init__(self, dice):
+        self.dice = dice
+
+    async def before_prompt(self, _):
+        await trio.sleep(self.dice.choice(PAUSES))
+        if self.dice.random() < 0.1:
+            raise Halt("blocked", "no")
+
+    before_request = review = before_prompt
 
 
 async def meddle(stage, dice):
@@ -108,7 +122,9 @@ def test_every_prompt_ends_once_every_request_is_valid_and_the_file_replays(seed
     journal = SessionFile(tmp_path / "session.jsonl", new_meta(tmp_path))
 
     async def main():
-        async with on_stage(model, journal=journal, confirm=seed % 4 == 0) as stage:
+        async with on_stage(
+            model, journal=journal, confirm=seed % 4 == 0, guards=[Fickle(dice)] * (seed % 3 == 0)
+        ) as stage:
             check_fates(await meddle(stage, dice), stage.events)
             return stage.agent.snapshot()
 

@@ -5,6 +5,7 @@ from actors import events as e
 from actors import summary, tokens
 from actors.commands import Abort, Compact, Prompt
 from actors.failures import ModelError
+from actors.limits import Limits
 from actors.messages import FileState, Message, Preamble, Reasoning, Text, ToolResult
 from actors.ports import Past, Signed
 from tests.support.stage import ScriptedModel, calls, costing, look, on_stage, says, work
@@ -133,3 +134,27 @@ def test_changed_files_and_short_rules_outlast_long_pastes():
     second = summary.compose("two", [first], [], "/archive", quota=2_000)
     assert "/a.py" in second.text and "/b.py" not in second.text
     assert "Use tabs." in second.text and len(second.text) < 2_500
+
+
+async def test_a_result_too_large_for_the_window_is_cut_so_that_the_model_sees_it(autojump_clock):
+    model = ScriptedModel(calls(look("start", size=50_000)), window=8_000)
+    async with on_stage(model) as stage:
+        await stage.run()
+    text = model.requests[-1].messages[-1].results[0].text
+    assert not model.summaries and text.startswith("start") and "smaller parts" in text and len(text) < 6_600
+
+
+async def test_without_a_summary_the_turn_goes_on_while_its_requests_fit(autojump_clock):
+    model = ScriptedModel(*(costing(calls(look(str(n))), input=190_000) for n in range(5)))
+    model.summarise = says(" ")
+    async with on_stage(model) as stage:
+        assert (await stage.run()).reason == "end"
+    assert len(model.summaries) == 1 and "no summary" in stage.seen(e.Notice)[0].text
+
+
+async def test_the_cost_of_a_summary_counts_before_the_next_request(autojump_clock):
+    model = ScriptedModel(costing(calls(look("a")), input=190_000, cost=0.5))
+    model.summarise = costing(says("SUMMARY"), cost=0.6)
+    async with on_stage(model, limits=Limits(cost=1)) as stage:
+        assert (await stage.run()).reason == "max_cost"
+    assert len(model.requests) == 1 and stage.seen(e.Spent)[-1].auxiliary

@@ -8,8 +8,9 @@ from actors.arguments import conform, parse
 from actors.commands import Abort, Answer, Prompt
 from actors.failures import Halt, Refused, ToolError
 from actors.ports import Guard, Stopped
-from tests.support.stage import ScriptedModel, calls, look, on_stage, says, work
-from zot.tools.changes import Edit
+from tests.support.stage import ScriptedModel, Sleeper, calls, look, on_stage, says, work
+from zot.tools.bash import Bash
+from zot.tools.changes import Edit, Write
 from zot.tools.read import Read
 
 
@@ -87,6 +88,20 @@ def test_other_arguments_get_the_expected_shape(wrong):
 @pytest.mark.parametrize("text", ["[]", '{"a": NaN}', '{"a": 1e999}', '{"a":' + "[" * 5_000 + "]" * 5_000 + "}"])
 def test_what_could_not_be_sent_back_is_malformed(text):
     assert parse(text) is None
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "key"),
+    [
+        (Write, {"path": "f", "content": "x", "append": True}, "append"),
+        (Bash, {"command": "rm *", "working_directory": "build"}, "working_directory"),
+        (Read, {"path": "f", "start_line": 9}, "start_line"),
+        (Edit, {"path": "f", "edits": [], "oldText": "a", "newText": "b"}, "(old|new)Text"),
+    ],
+)
+def test_a_stray_key_that_the_model_counts_on_is_refused(tool, arguments, key):
+    with pytest.raises(ToolError, match=f"there is no argument {key}"):
+        conform(tool.spec, arguments)
 
 
 class Spy(Guard):
@@ -176,3 +191,32 @@ async def test_abort_closes_an_open_question():
         await stage.run(Abort())
         assert not stage.agent.snapshot().approvals and not stage.log
     assert stage.seen(e.ApprovalSettled) == [e.ApprovalSettled(question.id, None)]
+
+
+async def test_a_blocked_prompt_never_reaches_the_model_nor_does_blocked_steering(autojump_clock):
+    class NoSecrets(Guard):
+        async def before_prompt(self, prompt):
+            if "secret" in prompt.text:
+                raise Halt("blocked", "no")
+
+    model = ScriptedModel(calls(work("a", 5)))
+    async with on_stage(model, guards=[NoSecrets()]) as stage:
+        await stage.run("secret")
+        await stage.send(Prompt("go"))
+        await stage.run(steer := Prompt("secret", steer=True))
+        await stage.run("fine")
+    assert [done.reason for done in stage.seen(e.Done)] == ["blocked", "blocked", "end"]
+    assert "secret" not in repr(model.requests) and stage.seen(e.Withdrawn) == [e.Withdrawn(steer)]
+
+
+async def test_an_aborted_tool_with_a_nursery_of_its_own_counts_as_interrupted():
+    class Nested(Sleeper):
+        async def run(self, invocation):
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(super().run, invocation)
+
+    async with on_stage(ScriptedModel(calls(work("a", 99))), tools=[Nested("work", False, [])]) as stage:
+        await stage.send(Prompt("go"))
+        await trio.testing.wait_all_tasks_blocked()
+        await stage.run(Abort())
+        assert stage.results[0].text.startswith("so far")

@@ -76,3 +76,8 @@ async def test_refused_signatures_are_dropped_once(autojump_clock):
     async with on_stage(model) as stage:
         assert (await stage.run()).reason == "error"
     assert [request.messages[1].content[0] for request in model.requests[1:]] == [Reasoning("hm", "s"), Reasoning("hm")]
+
+
+async def test_a_long_wait_on_request_does_not_use_up_the_retries(autojump_clock):
+    async with on_stage(ScriptedModel([busy(90)], [busy(5)], [busy()])) as stage:
+        assert (await stage.run()).reason == "end"
