@@ -1,4 +1,5 @@
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -112,3 +113,23 @@ async def test_a_background_job_that_fails_at_once_says_so(bench, monkeypatch):
     monkeypatch.setattr("zot.tools.bash.FIRST_LOOK", 20)
     result = await bench.bash(command="echo port in use; exit 1", background=True)
     assert (result.text, result.is_error) == ("port in use\n\n[exit 1]", True)
+
+
+async def test_a_busy_process_does_not_take_a_finished_command_for_a_job(bench, nursery):
+    async def hog():
+        while True:
+            time.sleep(0.03)
+            await trio.lowlevel.checkpoint()
+
+    nursery.start_soon(hog)
+    assert {(await bench.bash(command="echo a")).text for _ in range(4)} == {"a\n\n[exit 0]"}
+
+
+async def test_a_command_with_its_output_redirected_gets_time_to_clean_up_too(bench, monkeypatch):
+    monkeypatch.setattr("zot.tools.jobs.GRACE", 20)
+    bench.put("s.sh", "trap 'sleep 0.1; touch clean; exit' TERM; touch ready; while :; do sleep 0.01; done")
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(lambda: bench.bash(command="bash s.sh >/dev/null 2>&1; true"))
+        await until((bench.folder / "ready").exists)
+        nursery.cancel_scope.cancel()
+    assert (bench.folder / "clean").exists()

@@ -47,6 +47,9 @@ async def test_only_the_match_changes(bench, before, old, new, after):
         (b"a\nb\na\n", [("a", "c")], "occurs 2 times (from lines 1, 3)"),
         (b"aaa", [("aa", "b")], "occurs 2 times"),
         (b"\tx\n\tx\n", [("    x", "y")], "occurs 2 times"),
+        (b"\tif x:\n\t\ta()\n", [("if x:\n    a()", "if x:\n    a()\nb()")], "nearest lines"),
+        (b"\t\ta()\n", [("    a()", "    a()\nb()")], "nearest lines"),
+        (b"\ta()\n", [("        a()", "        if b:\n            a()")], "nearest lines"),
         (b"abc", [("ab", "x"), ("bc", "y")], "overlap"),
         (b"abc", [("", "x")], "empty"),
         (b"abc", [("a", "a")], "the same"),
@@ -145,3 +148,12 @@ async def test_a_preview_shows_the_diff_and_writes_nothing(bench):
     path = bench.put("f", "old\n")
     assert (await bench.tools["write"].preview({"path": "f", "content": "new\n"})).endswith("-old\n+new")
     assert path.read_text() == "old\n"
+
+
+async def test_write_does_not_make_a_file_of_a_folder_s_name_or_of_a_looping_link(bench):
+    (bench.folder / "loop").symlink_to("loop")
+    with pytest.raises(ToolError, match="names a folder"):
+        await bench.write(path="new/", content="")
+    with pytest.raises(OSError, match="symbolic links"):
+        await bench.write(path="loop", content="")
+    assert os.listdir(bench.folder) == ["loop"] and (bench.folder / "loop").is_symlink()

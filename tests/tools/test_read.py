@@ -52,7 +52,7 @@ async def test_text(bench, content, arguments, text):
         (b"a\0b", {}, "binary file of 3 bytes"),
         (b"a\nb\n", {"offset": 3}, "the file has 2 lines"),
         (b"a\nb", {"offset": 9}, "the file has 2 lines"),
-        (b"ab\ncdef", {"column": 5}, "past the end of line 1"),
+        (b"ab\ncdef", {"column": 5}, "past the end of the line"),
         (b"a", {"offset": -5}, "negative"),
         (picture()[:60], {}, "damaged"),
     ],

@@ -4,6 +4,8 @@ import pytest
 import trio
 
 from actors.failures import ToolError
+from tests.support.program import is_dead
+from zot.tools import processes
 
 TREE = {
     ".gitignore": "# built\n*.log\n!keep.log\nbuild/\n",
@@ -43,6 +45,7 @@ async def tree(request, bench, monkeypatch):
         ({"pattern": "needle", "path": "src"}, ["src/deep/made.py:1:needle é"]),
         ({"pattern": "needle", "glob": "*.{log,yml}"}, [".github/ci.yml:1:needle", "keep.log:1:needle"]),
         ({"pattern": "needle", "path": "src/made.py"}, ["src/made.py:1:needle"]),
+        ({"pattern": "needle", "path": "build"}, ["build/out.py:1:needle"]),
         ({"pattern": "--version"}, ["(nothing found)"]),
     ],
 )
@@ -77,6 +80,8 @@ async def test_a_bad_pattern_is_an_error(tree):
 async def test_abort_ends_a_search_that_would_never_finish(bench, monkeypatch):
     monkeypatch.setenv("PATH", "")
     bench.put("f", "a" * 60 + "!")
-    with trio.move_on_after(0.5) as scope:
+    workers, kill = [], processes.kill_group
+    monkeypatch.setattr(processes, "kill_group", lambda pid: workers.append(pid) or kill(pid))
+    with trio.move_on_after(1.5):
         await bench.grep(pattern="(a+)+$")
-    assert scope.cancelled_caught
+    assert len(workers) == 1 and is_dead(workers[0])

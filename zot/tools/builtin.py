@@ -11,25 +11,21 @@ from zot.tools.search import Find, Grep
 from zot.tools.workspace import Workspace
 
 USUAL = ("read", "write", "edit", "bash")
+NAMES = (*USUAL, "grep", "find")
 
 
 def builtin_tools(
     names: Sequence[str] | None, workspace: Workspace, jobs: Jobs, env: Mapping[str, str], notices: list[str]
 ) -> list[Tool]:
     """Always in the same order, as the list is part of the cached prefix."""
-    every = (
-        Read(workspace),
-        Write(workspace),
-        Edit(workspace),
-        Bash(workspace, jobs, env),
-        Grep(workspace),
-        Find(workspace),
-    )
-    known = [tool.spec.name for tool in every]
     chosen = set(USUAL if names is None else names)
-    notices += (f"there is no tool {name!r}; there are: {', '.join(known)}" for name in sorted(chosen - set(known)))
-    if (
-        "read" in chosen and "bash" not in chosen
-    ):  # a shell searches well enough, and two schemas fewer go with each request
-        chosen |= {"grep", "find"}
+    notices += map(no_such_tool, sorted(chosen - set(NAMES)))
+    if "read" in chosen and "bash" not in chosen:
+        chosen |= {"grep", "find"}  # otherwise the shell searches, and each request is two schemas shorter
+    files = Read(workspace), Write(workspace), Edit(workspace)
+    every = *files, Bash(workspace, jobs, env), Grep(workspace), Find(workspace)
     return [tool for tool in every if tool.spec.name in chosen]
+
+
+def no_such_tool(name: str) -> str:
+    return f"there is no tool {name!r}; there are: {', '.join(NAMES)}"

@@ -3,6 +3,7 @@
 import itertools
 import os
 from abc import abstractmethod
+from contextlib import suppress
 from pathlib import Path
 
 import trio
@@ -60,7 +61,11 @@ class Write(_ChangeTool):
 
         name, content = arguments["path"], arguments["content"]
         path = self._workspace.locate(name)
-        was = regular(path) if path.exists() else None
+        if name.endswith(("/", os.sep)):
+            raise ToolError(f"{name} names a folder, not a file")
+        was = None
+        with suppress(FileNotFoundError):
+            was = regular(path)
         if was and self._workspace.is_stale(path, was):
             raise ToolError(f"{name} has changed since you last read it; read it again, and keep those changes")
         old = ""

@@ -12,7 +12,9 @@ from zot.tools import processes
 from zot.tools.output import Log
 
 GRACE = 0.5  # seconds between SIGTERM and SIGKILL: enough for git to remove its lock
-AFTERMATH = 0.05  # for output to arrive after the shell has exited, if a child holds the pipe open
+# After the shell exits, its last output gets this many pauses to be read. One long pause would not do, as a busy
+# process can sleep through it without the reader having had a turn.
+AFTERMATH, PAUSE = 10, 0.005
 
 Sink = Callable[[bytes], None]
 
@@ -34,30 +36,40 @@ class Command:
 
     async def follow(self, sink: Sink) -> None:
         """Pass on the output until the shell itself has exited."""
-        async with open_nursery() as nursery:
-            nursery.start_soon(self._drain, sink)
+
+        async def stop_after_exit() -> None:  # a child may hold the pipe open for good
             await self._process.wait()
-            nursery.cancel_scope.relative_deadline = AFTERMATH
+            for _ in range(AFTERMATH):
+                await trio.sleep(PAUSE)
+            nursery.cancel_scope.cancel()
+
+        async with open_nursery() as nursery:
+            nursery.start_soon(stop_after_exit)
+            await self._drain(sink)
+            await self._process.wait()
+            nursery.cancel_scope.cancel()
 
     async def outlast(self, sink: Sink) -> None:
         """Pass on the output until nothing of the group is left."""
-        await self.follow(sink)
-        await self._drain(sink)
-        while self.lives:  # noqa: ASYNC110 (nothing announces the end of a process group)
-            await trio.sleep(1)
+        await self._wait_for_group(sink, every=1)
 
     async def end(self, sink: Sink) -> None:
-        """Stop the whole group, even under cancellation. The pipe's end is the sign that all have gone."""
+        """Stop the whole group, even under cancellation."""
         if self.lives:
             processes.stop_group(self.pid)
             with trio.move_on_after(GRACE, shield=True):
-                await self._drain(sink)
-                await self._process.wait()
+                await self._wait_for_group(sink, every=0.001)
             processes.kill_group(self.pid)
         with trio.move_on_after(GRACE, shield=True):
             await self._process.wait()
             if self._pipe_open and self._process.stdout:
                 await self._process.stdout.aclose()
+
+    async def _wait_for_group(self, sink: Sink, every: float) -> None:
+        await self._drain(sink)
+        await self._process.wait()
+        while processes.group_lives(self.pid):  # noqa: ASYNC110 (nothing announces the end of a process group)
+            await trio.sleep(every)
 
     async def _drain(self, sink: Sink) -> None:
         assert self._process.stdout
@@ -124,7 +136,8 @@ class Jobs:
 
     def _dismiss_reaper(self) -> None:
         if self._reaper:
-            self._reaper.communicate()
+            with self._reaper:
+                self._reaper.kill()  # closing its pipe would not do if the program has forked since
 
 
 @asynccontextmanager

@@ -13,7 +13,6 @@ from collections.abc import Callable
 from actors.failures import ToolError
 from zot.tools.diffs import Span, split_lines
 
-TAB_WIDTHS = (4, 8, 2, 3)
 MAX_COUNTED = 100
 MAX_HINT_LINES, MAX_HINT_WIDTH = 40, 300
 
@@ -29,7 +28,7 @@ def find_span(text: str, old: str, new: str) -> Span:
     if places := _exact(text, old):
         start, end = _only(text, places)
         return start, end, _restyle(text, start, end, old, new, lambda indent: indent)
-    loose = {place: style for place in _loose(text, old) if (style := _indenter(text[slice(*place)], old))}
+    loose = {place: style for place in _loose(text, old) if (style := _indenter(text, *place, old, new))}
     if not loose:
         raise ToolError(f"oldText was not found. {_nearest(text, old)}")
     start, end = _only(text, list(loose))
@@ -77,15 +76,20 @@ def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def _indenter(found: str, old: str) -> Callable[[str], str] | None:
-    """How to turn the model's indentation into the file's; None if they differ by more than tabs for spaces."""
-    pairs = zip(found.split("\n"), old.split("\n"), strict=True)
-    indents = [(_indent(real), _indent(typed)) for real, typed in pairs if typed.strip()]
+def _indenter(text: str, start: int, end: int, old: str, new: str) -> Callable[[str], str] | None:
+    """How to turn the model's indentation into the file's. None unless it wrote tabs as spaces of a plain width."""
+    pairs = zip(text[start:end].split("\n"), old.split("\n"), strict=True)
+    indents = {(_indent(real), _indent(typed)) for real, typed in pairs if typed.strip()}
     if all(real == typed for real, typed in indents):
         return lambda indent: indent
-    for width in TAB_WIDTHS:
-        if all(real.expandtabs(width) == typed.expandtabs(width) for real, typed in indents):
-            unit = "\t" if any("\t" in real for real, _ in indents) else " " * width
+    if text[text.rfind("\n", 0, start) + 1 : start].isspace() and old[0] != "\n":
+        return None  # the model left out the first line's indentation, and perhaps as much of every line's
+    real_indents, typed_indents = map(set, zip(*indents, strict=True))
+    added = {_indent(line) for line in new.split("\n") if line.strip()} - typed_indents
+    for width in (4, 8, 2) if "\t" in real_indents | typed_indents else (4, 8):
+        alike = all(real.expandtabs(width) == typed.expandtabs(width) for real, typed in indents)
+        if alike and all(len(indent.expandtabs(width)) % width == 0 for indent in added):
+            unit = "\t" if "\t" in "".join(real_indents) else " " * width
             return lambda indent: indent.expandtabs(width).replace(" " * width, unit)
     return None
 

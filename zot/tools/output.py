@@ -10,6 +10,8 @@ from zot.tools.workspace import MAX_BYTES, MAX_LINES
 
 MAX_LOG = 16 * 1024 * 1024
 HEAD_BYTES, HEAD_LINES = MAX_BYTES // 4, MAX_LINES // 4  # the rest of the room is the tail's, where errors are
+TAIL_LINES = MAX_LINES - HEAD_LINES
+SHORT_LINE = 1_000  # bytes; a line that the cut may have broken is left out, unless it is longer
 LIVE_BYTES = 1024 * 1024  # watchers get this much in full, and after it only glimpses
 GLIMPSE_BYTES, GLIMPSE_EVERY = 4_096, 0.1
 
@@ -62,9 +64,9 @@ class Capture:
         """The output, or its two ends and a line on where the rest is."""
         if not self._head:
             return self._tail.decode(errors="replace")
-        head = b"".join(_whole(self._head.splitlines(keepends=True)[::-1])[::-1][:HEAD_LINES])
-        tail = self._tail[len(head) - min(self._size, MAX_BYTES) :]
-        tail = b"".join(_whole(tail.splitlines(keepends=True))[HEAD_LINES - MAX_LINES :])
+        head = _first_lines(self._head)
+        room = min(self._size, MAX_BYTES) - len(head)
+        tail = _last_lines(self._tail[-room:]) if room else b""
         where = "the disk would not take them"
         if self._log:
             self._log.close()
@@ -82,6 +84,15 @@ class Capture:
             self._progress("\n[...]\n" + chunk[-GLIMPSE_BYTES:].decode(errors="ignore"))
 
 
-def _whole(lines: list[bytes]) -> list[bytes]:
-    """`lines` without the first, which a cut has broken, unless it is too long to lose."""
-    return lines[1:] if len(lines) > 1 and len(lines[0]) < 1_000 else lines
+def _first_lines(data: bytes) -> bytes:
+    lines = data.splitlines(keepends=True)
+    if len(lines) > 1 and len(lines[-1]) < SHORT_LINE:
+        del lines[-1]
+    return b"".join(lines[:HEAD_LINES])
+
+
+def _last_lines(data: bytes) -> bytes:
+    lines = data.splitlines(keepends=True)
+    if len(lines) > 1 and len(lines[0]) < SHORT_LINE:
+        del lines[0]
+    return b"".join(lines[-TAIL_LINES:])

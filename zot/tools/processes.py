@@ -65,9 +65,10 @@ else:
         return True
 
     def _is_live_member(pid: str, group: int) -> bool:
-        with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as status:
-            state, _, its_group = status.read().rpartition(b")")[2].split()[:3]
-            return state != b"Z" and int(its_group) == group
+        with suppress(OSError):
+            if os.getpgid(int(pid)) == group:
+                with open(f"/proc/{pid}/stat", "rb") as status:
+                    return not status.read().rpartition(b") ")[2].startswith(b"Z")
         return False
 
     def widen_pipe(fd: int) -> None:

@@ -69,26 +69,36 @@ def _read(path: Path, offset: int, limit: int, column: int) -> str | bytes:
             raise ToolError(f"{path} is a binary file of {path.stat().st_size:,} bytes")
         file.seek(0)
         text = io.TextIOWrapper(file, encoding, "replace", newline="\n")
-        return _page(_skip_to(text, offset, column), offset, limit, column)
+        ahead = _skip_columns(text, _skip_lines(text, offset - 1), column - 1)
+        ahead += text.read(max(0, MAX_BYTES + 1 - len(ahead)))  # more than a page, to tell whether the file goes on
+        return _page(ahead, offset, limit, column)
 
 
-def _skip_to(file: io.TextIOWrapper, line: int, column: int) -> str:
-    """The text from that place on: more of it than one page can hold, unless the file ends."""
-    text, passed, ended = file.read(MAX_BYTES + 2).removeprefix("\ufeff"), 0, True
-    while (count := text.count("\n")) < line - 1 - passed and text:
+def _skip_lines(file: io.TextIOWrapper, count: int) -> str:
+    """Return what was read beyond those lines."""
+    text = file.read(MAX_BYTES + 2).removeprefix("\ufeff")
+    left, last_line_open = count, False
+    while text and (here := text.count("\n")) < left:
         trio.from_thread.check_cancelled()
-        passed, ended, text = passed + count, text.endswith("\n"), file.read(BLOCK)
-    if text:
-        text, passed, ended = text.split("\n", line - 1 - passed)[-1] or file.read(BLOCK), line - 1, True
-    if not text and line > 1:
-        raise ToolError(f"offset {line} is past the end; the file has {passed + (not ended)} lines")
-    skip = column - 1
-    while skip:
+        left -= here
+        last_line_open = not text.endswith("\n")
+        text = file.read(BLOCK)
+    if not text and left:
+        raise ToolError(f"offset {count + 1} is past the end; the file has {count - left + last_line_open} lines")
+    text = text.split("\n", left)[-1] or file.read(BLOCK)
+    if not text and count:
+        raise ToolError(f"offset {count + 1} is past the end; the file has {count} lines")
+    return text
+
+
+def _skip_columns(file: io.TextIOWrapper, text: str, count: int) -> str:
+    """Skip characters of the line that `text` begins, and return what was read beyond them."""
+    while count:
         trio.from_thread.check_cancelled()
-        if not text or "\n" in text[:skip]:
-            raise ToolError(f"column {column} is past the end of line {line}")
-        skip, text = max(0, skip - len(text)), text[skip:] or file.read(BLOCK)
-    return text + file.read(max(0, MAX_BYTES + 1 - len(text)))
+        if not text or "\n" in text[:count]:
+            raise ToolError("column is past the end of the line")
+        count, text = max(0, count - len(text)), text[count:] or file.read(BLOCK)
+    return text
 
 
 def _page(text: str, offset: int, limit: int, column: int) -> str:

@@ -106,7 +106,7 @@ def _walk(root: Path) -> Iterator[str]:
     rules: _Rules = []
     for folder in reversed(root.parents):
         rules = _with_rules_of(str(folder), rules)
-    pending = [(str(root), rules)]
+    pending = [(str(root), [] if _ignored(os.path.join(root, ""), rules) else rules)]  # it was asked for by name
     while pending:
         here, rules = pending.pop()
         rules = _with_rules_of(here, rules)
