@@ -20,7 +20,13 @@ def efforts(model: dict[str, Any]) -> dict[str, str]:
     In the source, null rules a level out, and one that is not mentioned exists unless it is above `high`.
     """
     stated = model.get("thinkingLevelMap") or {}
-    usual = {"off": "", "minimal": "low", "low": "low", "medium": "medium", "high": "high"}
+    usual = {
+        "off": "disabled" if model["api"] == "anthropic-messages" else "",
+        "minimal": "low",
+        "low": "low",
+        "medium": "medium",
+        "high": "high",
+    }
     words = {ours: stated.get(theirs, usual.get(theirs)) for ours, theirs in LEVELS.items()}
     return {level: word for level, word in words.items() if word is not None} if model["reasoning"] else {}
 

@@ -11,13 +11,11 @@ from attrs import frozen
 from actors.agent import Agent, open_agent
 from actors.crew import Setup
 from actors.limits import Limits
-from actors.messages import ModelInfo
 from actors.ports import Guard, Surroundings, Tool
 from zot.config.instructions import system_prompt
 from zot.config.options import Options, parse_level
-from zot.config.saved import read_object
-from zot.fields import text_at
-from zot.providers.hosts import Models
+from zot.config.saved import last_choices
+from zot.providers.hosts import Models, choose
 from zot.providers.http import Connections
 from zot.sessions.store import model_of, open_journal
 from zot.tools.builtin import builtin_tools
@@ -41,23 +39,23 @@ async def open_session(
 ) -> AsyncIterator[Session]:
     """Raises a `Failure` if it cannot start. Leaving aborts the agent's work, stores it, and ends its jobs."""
     notices: list[str] = []
-    saved = read_object(options.home / "config.json")
+    last_used, usual_reasoning = last_choices(options.home)
     async with AsyncExitStack() as stack:
         journal, replay = await trio.to_thread.run_sync(open_journal, options, notices)
         stack.callback(journal.close)
         connections = Connections()
         stack.push_async_callback(connections.aclose)
-        last_used = ModelInfo(text_at(saved, "provider"), text_at(saved, "model"))
-        models = Models(options, model_of(replay), last_used, connections)
+        first = choose(options, model_of(replay), last_used, notices)
+        models = Models(options, first, connections)
         workspace = Workspace(options.cwd, replay.stamps)
         stack.callback(workspace.close)
         jobs = await stack.enter_async_context(open_jobs())
         session_id = journal.meta["id"]
         env = {"ZOT_SESSION_ID": session_id, "ZOT_SESSION_FILE": str(journal.path or "")}
         setup = Setup(
-            model=models.first,
+            model=models.find(first.provider, first.id),
             find_model=models.find,
-            reasoning=parse_level(text_at(saved, "reasoning") if options.reasoning is None else options.reasoning),
+            reasoning=usual_reasoning if options.reasoning is None else parse_level(options.reasoning),
             system=system_prompt(options, notices),
             tools=[*builtin_tools(options.tools, workspace, jobs, env, notices), *tools],
             guards=guards,

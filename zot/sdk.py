@@ -16,6 +16,7 @@ from actors.messages import Usage
 from actors.ports import Guard, Tool
 from zot.config.options import Options, StrPath
 from zot.runtime import Session, open_session
+from zot.tools.builtin import NAMES, no_such_tool
 from zot.tools.read import load_image
 
 Images = Sequence[StrPath | bytes]
@@ -129,7 +130,10 @@ async def open(
     *, extra_tools: Sequence[Tool] = (), guards: Sequence[Guard] = (), **options: Any
 ) -> AsyncIterator[Agent]:
     """Start an agent. `options` are the fields of `zot.config.options.Options`."""
-    async with open_session(Options(**options), extra_tools, guards) as session:
+    chosen = Options(**options)
+    for name in set(chosen.tools or ()) - set(NAMES):
+        raise Failure(no_such_tool(name))
+    async with open_session(chosen, extra_tools, guards) as session:
         yield Agent(session)
 
 

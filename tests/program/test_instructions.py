@@ -8,8 +8,7 @@ from actors.failures import Failure
 from actors.messages import ModelInfo
 from zot.config.instructions import IDENTITY, system_prompt
 from zot.config.options import Options
-from zot.providers.hosts import Models
-from zot.providers.http import Connections
+from zot.providers.hosts import choose
 
 
 @pytest.fixture
@@ -74,8 +73,8 @@ def test_an_oversized_file_is_skipped_out_loud(zot):
     assert "AGENTS.md: it is larger than 512 KiB" in zot.ok("-p", "go").stderr
 
 
-def chosen(resumed=None, last_used=("", ""), **options):
-    model = Models(Options(**options), resumed, ModelInfo(*last_used), Connections()).first.info
+def chosen(resumed=None, last_used=("", ""), notices=None, **options):
+    model = choose(Options(**options), resumed, ModelInfo(*last_used), [] if notices is None else notices)
     return model.key, model.base_url
 
 
@@ -85,7 +84,8 @@ def test_the_model_comes_from_the_flags_the_session_the_last_run_or_a_key(monkey
     monkeypatch.setenv("ANTHROPIC_API_KEY", "key")
     assert chosen() == chosen(last_used=("kimi", "x")) == ("anthropic/claude-sonnet-5-6", "")
     assert chosen(last_used=("openai", "x")) == ("openai/x", "")
-    assert chosen(model="gpt-4o") == ("openai/gpt-4o", "")
+    assert chosen(last_used=("", "mine")) == ("anthropic/mine", "")
+    assert chosen(model="gpt-4o") == chosen(last_used=("", "gpt-4o")) == ("openai/gpt-4o", "")
     local = ModelInfo("openai", "mine", base_url="http://localhost:8080")
     assert chosen(local, last_used=("anthropic", "x")) == ("openai/mine", local.base_url)
     assert chosen(local, provider="anthropic") == ("anthropic/claude-sonnet-5-6", "")
@@ -103,3 +103,19 @@ def test_a_broken_config_is_named(zot):
     zot.home.mkdir()
     (zot.home / "config.json").write_text('{"model": ')
     assert "config.json is not valid JSON" in zot.run("-p", "go").stderr
+
+
+def test_passing_over_the_usual_provider_is_said_out_loud(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "key")
+    notices = []
+    for provider in "opnai", "openai", "anthropic":
+        chosen(last_used=(provider, "x"), notices=notices)
+    assert notices == [
+        "opnai, named in config.json, is not a provider that zot knows; using anthropic",
+        "openai, named in config.json, has no key; using anthropic",
+    ]
+
+
+def test_a_file_in_a_legacy_encoding_is_used_with_a_notice(put):
+    cwd = put("p/AGENTS.md", b"@caf\xe9").parent
+    assert marks(system_prompt(Options(cwd=cwd), notices := [])) and "save it as UTF-8" in notices[0]

@@ -64,6 +64,8 @@ def test_flags_follow_the_usual_conventions(zot, server, words, prompt):
         (["-r", "a"], "no session to resume"),
         (["--session", ".", "a"], "not a session file"),
         ([" "], "no prompt"),
+        (["--append-system-prompt", "--", "a"], "needs a value"),
+        (["-keep it short"], "put -- before"),
     ],
 )
 def test_bad_input_gets_one_clear_line(zot, server, words, complaint):
@@ -251,3 +253,31 @@ def test_a_run_pays_only_for_what_it_uses(zot, server):
 
 def test_the_catalog_can_be_listed(zot):
     assert re.search(r"anthropic +claude-opus-4-5 +200,000 +5 +25 ", zot.ok("--list-models").stdout)
+
+
+@pytest.mark.parametrize(
+    ("redirection", "out"), [("<&-", "fin\n"), ("0>/dev/null", "fin\n"), (">&-", ""), ("2>&-", "fin\n")]
+)
+def test_a_closed_stream_is_an_empty_one(zot, server, redirection, out):
+    server.script = [Reply(status=503, headers={"retry-after": "0"}), say("fin")]
+    argv = ["sh", "-c", f'exec "$@" {redirection}', "sh", ZOT, "-p", *zot.flags, "go"]
+    done = subprocess.run(argv, cwd=zot.work, env=zot.env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, out)
+
+
+def test_a_signal_is_heard_when_nobody_reads_stderr(zot, server):
+    server.script = [say("a", thought="x" * 1_000_000)]
+    child = zot.start("--stream", "--show-reasoning", "go")
+    child.stderr.read(1)
+    child.terminate()
+    assert child.wait(20) == -signal.SIGTERM
+
+
+def test_max_time_covers_the_wait_for_piped_input(zot):
+    child = zot.start("-p", "--max-time", "0.2", "go", stdin=subprocess.PIPE)
+    assert child.wait(20) == 1 and b"waiting for piped input" in child.stderr.read()
+
+
+def test_a_stated_window_replaces_the_catalog_s(zot, server):
+    server.script = [say("a", calls=[Call("bash", {"command": ":"})], input_tokens=7_000), say("SUMMARY")]
+    assert "compacting" in zot.ok("-p", "--context-window", "8000", "go").stderr and b"SUMMARY" in server.last.body

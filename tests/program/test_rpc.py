@@ -157,13 +157,14 @@ def test_a_failed_turn_leaves_the_process_well(zot, server):
         (b"\xff", "", "malformed json:"),
         (b"[" * 100_000, "", "malformed json:"),
         (b'{"type": "ping", "id": 1}', "", "malformed json:"),
+        (b'{"type": "prompt", "prompt": "typo"}', "prompt", "message is missing"),
         (b'{"type": "dance"}', "dance", "unknown command"),
         (b'{"type": "prompt", "message": 1}', "prompt", "message must be a string"),
         (b'{"type": "prompt", "images": [{"data": "!"}]}', "prompt", "image 1:"),
         (b'{"type": "prompt", "images": [{"data": "AAAA"}]}', "prompt", "image 1: the image is damaged"),
         (b'{"type": "prompt", "message": "' + b"x" * (17 << 20) + b'"}', "", "skipped a line of more than 16 MiB"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_line_fails_alone(zot, line, command, complaint):
     client = zot.rpc()
@@ -202,3 +203,7 @@ def test_a_session_is_saved_on_request_with_its_model_and_its_clearing(zot, serv
     zot.ok("-p", "--session", "s.jsonl", "go")
     assert server.last.json["model"] == "claude-haiku-4-5"
     assert b"remembered" in server.last.body and b"forgotten" not in server.last.body
+
+
+def test_flags_may_come_before_the_word_rpc(zot, server):
+    assert '"pong":true' in zot.ok("-T", "rpc", stdin=b'{"type": "ping"}').stdout and not server.requests

@@ -25,6 +25,8 @@ def test_a_blocking_call_for_scripts(server, options):
         sdk.ask("go", resume=answer.session_id, **options)
     with pytest.raises(sdk.Failure, match="unknown provider"):
         sdk.ask("go", provider="acme")
+    with pytest.raises(sdk.Failure, match="no tool 'nope'"):
+        sdk.ask("go", tools="read,nope", **options)
 
 
 async def test_many_agents_share_a_process_each_in_its_own_folder(server, options, tmp_path):
@@ -95,3 +97,17 @@ def test_the_programs_in_the_docs_run(zot, server):
     for program in programs:
         assert b"fin" in subprocess.check_output([sys.executable, "-c", f"{aim}\n{program}"], cwd=zot.work, env=zot.env)
     assert re.match(r"\d{4}-", server.last.results[0])
+
+
+def test_leaving_does_not_wait_for_a_child_that_the_program_forked(zot, server):
+    server.script = [bash("true")]
+    script = f"""
+import os, trio, zot
+async def main():
+    async with zot.open(base_url={server.url!r}) as agent:
+        await agent.ask("go")
+        done, held = os.pipe()
+        if not os.fork():
+            os.close(held), os.read(done, 1), os._exit(0)
+trio.run(main)"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=zot.work, env=zot.env, timeout=30).returncode == 0

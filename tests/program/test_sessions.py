@@ -122,7 +122,7 @@ def test_a_full_disk_is_reported_stops_tools_and_leaves_the_file_whole(zot, serv
     room = (path.stat().st_size + 1_000,) * 2
     server.script = [bash("touch ran # " + "x" * 5_000)]
     done = zot.run("-p", "-c", "two", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room))
-    assert done.returncode == 1 and "cannot save the session" in done.stderr and not (zot.work / "ran").exists()
+    assert done.returncode == 1 and "cannot be saved" in done.stderr and not (zot.work / "ran").exists()
     assert zot.ok("-p", "-c", "three").stderr == "" and said(server.last) == ["one", "done", "two", "three"]
 
 
@@ -205,7 +205,36 @@ def test_a_resumed_session_finds_its_local_model_again(zot, server):
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.jsonl")), ids=lambda path: path.stem)
 def test_stored_samples_open_whole(either, server, sample):
     (either.work / "s.jsonl").write_bytes(sample.read_bytes())
-    assert either.ok("-p", "--session", "s.jsonl", "go").stderr == ""
+    assert "damaged" not in either.ok("-p", "--session", "s.jsonl", "go").stderr
     sent = server.last.body.decode()
     assert all(mark in sent for mark in ("KEPT-SUMMARY", "KEPT-PROMPT", "KEPT-RESULT", "KEPT-REPLY", "[interrupted"))
     assert "GONE" not in sent
+
+
+@pytest.mark.parametrize("command", ["rm -r kept", "sed s/first/FIRST/ kept/s > t; mv t kept/s", ": > t; mv t kept/s"])
+def test_a_session_file_that_is_deleted_or_replaced_in_mid_turn_loses_nothing(zot, server, command):
+    server.script = [bash(command), say("last")]
+    zot.ok("-p", "--session", "kept/s", "first")
+    assert zot.ok("-p", "--session", "kept/s", "again").stderr == ""
+    assert [text.lower() for text in said(server.last)] == ["first", "last", "again"]
+    assert server.last.results == ["[exit 0]"]
+
+
+def test_a_torn_row_is_reported_once(zot):
+    assert "no session to continue" in zot.ok("-p", "-c", "one").stderr
+    with zot.sessions()[0].open("ab") as file:
+        file.write(b'{"type":"mess')
+    assert ["1 damaged line" in zot.ok("-p", "-c", "more").stderr for _ in range(2)] == [True, False]
+
+
+def test_a_new_prefix_drops_notes_on_older_instructions_and_names_new_tools(zot, server):
+    zot.ok("-p", "--tools", "read", "one")
+    (zot.work / "AGENTS.md").write_text("Use tabs.")
+    zot.ok("-p", "-c", "--tools", "read", "--no-context-files", "two")
+    assert "more tools: bash, edit, write" in zot.ok("-p", "-c", "three").stderr
+    (zot.work / "AGENTS.md").write_text("Use spaces.")
+    zot.ok("-p", "-c", "four")
+    assert b"instructions have changed" in server.last.body
+    for _ in range(2):
+        zot.ok("-p", "-c", "-S", "Be a pirate.", "five")
+        assert b"instructions have changed" not in server.last.body and b"Use tabs." not in server.last.body

@@ -136,7 +136,8 @@ ADAPTIVE = {"type": "adaptive", "display": "summarized"}
     ("model", "level", "thinking", "effort"),
     [
         (OPUS, "", None, None),
-        (OPUS, "off", None, None),
+        (OPUS, "off", {"type": "disabled"}, None),
+        ("claude-sonnet-4-5", "low", {"type": "enabled", "budget_tokens": 2_048}, None),
         (OPUS, "high", {"type": "enabled", "budget_tokens": 16_384}, None),
         ("claude-opus-4-6", "", None, None),
         ("claude-opus-4-6", "xhigh", ADAPTIVE, "max"),
@@ -173,6 +174,10 @@ def test_prices_count_the_cache_and_change_by_tier():
         (400, {"message": "prompt is too long: 210000 tokens > 200000 maximum"}, "overflow", 200_000),
         (400, {"message": "This model's maximum context length is 8192 tokens."}, "overflow", 8_192),
         (400, {"message": "request exceeds the available context size", "n_ctx": 4096}, "overflow", 4_096),
+        (400, {"message": "maximum context length is 128,000 tokens, with image tokens"}, "overflow", 128_000),
+        (400, {"message": "prompt token count of 9000 exceeds the limit of 8000"}, "overflow", 8_000),
+        (413, {"message": "Request size exceeds the limit of 10 MB"}, "bulk", None),
+        (400, {"message": "The model `gpt-image-1` does not exist"}, "final", None),
         (400, {"message": "image exceeds 5 MB maximum"}, "image", None),
         (500, {"message": "image input is not supported"}, "image", None),
         (413, {"message": "Too big"}, "bulk", None),
@@ -201,3 +206,9 @@ def test_headers_say_whether_and_when_to_retry(monkeypatch):
 def test_an_error_inside_a_stream_is_retried_unless_it_is_ours():
     errors = {"type": "api_error"}, {"type": "invalid_request_error"}, {"code": 402}, "gone"
     assert [stream_error({"error": error}).fault for error in errors] == ["transient", "final", "final", "transient"]
+
+
+def test_in_chat_a_call_s_name_may_come_after_its_id():
+    deltas = {"id": "a"}, {"function": {"name": "t"}}, {"function": {"arguments": "{}"}}
+    content, _, _ = decode(ChatCompletions, events(*({"choices": [{"delta": {"tool_calls": [d]}}]} for d in deltas)))
+    assert content == (ToolCall("a", "t", {}),)

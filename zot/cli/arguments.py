@@ -1,6 +1,7 @@
 """The command line. This imports nothing heavy, so that `--help` and `--version` answer at once."""
 
 import argparse
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -42,6 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     flag("-u", "--base-url", metavar="URL", default="", help="another host for the provider's dialect")
     flag("--reasoning", metavar="LEVEL", help="off, minimum, low, medium, high, xhigh or max")
     flag("--show-reasoning", action="store_true", help="with --stream, --json or rpc")
+    flag("--context-window", metavar="TOKENS", type=int, help="if the catalog has it wrong, or not at all")
     flag("--stall-timeout", metavar="SECONDS", type=float, help="silence after which a request is retried")
     flag("--list-models", action="store_true", help="print the catalog and exit")
 
@@ -49,10 +51,11 @@ def build_parser() -> argparse.ArgumentParser:
     flag("--cwd", metavar="FOLDER", help="work there")
     flag("-S", "--system-prompt", metavar="TEXT", help="replace the built-in prompt and SYSTEM.md")
     flag("--append-system-prompt", metavar="TEXT", action="append", default=[], help="add to it; may be repeated")
-    flag("--no-context-files", action="store_true", help="do not read AGENTS.md or CLAUDE.md")
+    flag("-nc", "--no-context-files", action="store_true", help="do not read AGENTS.md or CLAUDE.md")
     flag("--tools", metavar="A,B", help="from read, write, edit, bash, grep and find")
     flag("-T", "--no-tools", action="store_true", help="offer no tools")
     flag("--no-yolo", action="store_true", help=argparse.SUPPRESS)
+    flag("--no-ext", "--no-extensions", "--no-skill", "--no-skills", action="store_true", help=argparse.SUPPRESS)
 
     flag = parser.add_argument_group("sessions").add_argument
     flag("-c", "--continue", dest="latest", action="store_true", help="continue this folder's latest session")
@@ -77,8 +80,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Flags may stand anywhere, and the other words make the prompt. Raises `UsageError`."""
     parser = build_parser()
     valued = {name for action in parser._actions if action.nargs is None for name in action.option_strings}
-    rest = iter(["--rpc", *argv[1:]] if argv[:1] == ["rpc"] else argv)
+    rest = iter(argv)
     arguments = parser.parse_intermixed_args(list(_joined(rest, valued)))
+    if argv[:1] == ["rpc"] or (arguments.words == ["rpc"] and arguments.mode is None):
+        arguments.mode, arguments.words = "rpc", arguments.words[1:]
     arguments.prompt = " ".join([*arguments.words, *rest])
     return arguments
 
@@ -88,8 +93,12 @@ def _joined(words: Iterator[str], valued: set[str]) -> Iterator[str]:
     for word in words:
         if word == "--":
             return
-        if word in valued and (value := next(words, None)) is not None:
+        if word in valued:
+            if (value := next(words, "--")) == "--":
+                raise UsageError(f"{word} needs a value")
             yield f"{word}={value}"
+        elif re.match(r"-[a-z]\S*\s", word):  # or "-keep it short" would pass for -k and a key
+            raise UsageError("put -- before a prompt that starts with a dash")
         elif word.startswith("--resume="):  # bare --resume takes no value, so that a prompt can follow it
             yield "--resume-id=" + word.partition("=")[2]
         else:

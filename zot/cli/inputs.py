@@ -22,9 +22,9 @@ REMIND_AFTER = 2.0  # seconds
 CHOICES = 20
 
 
-async def read_prompt(words: str) -> Prompt:
+async def read_prompt(words: str, patience: float) -> Prompt:
     """Piped text goes before `words`, and a piped image along with them."""
-    piped = b"" if os.isatty(0) else await _read_piped()
+    piped = b"" if os.isatty(0) else await _read_piped(patience)
     if is_image(piped):
         image, _ = await load_image(piped)
         return Prompt(words, (image,), origin="cli")
@@ -36,16 +36,21 @@ async def read_prompt(words: str) -> Prompt:
     return Prompt(text, origin="cli")
 
 
-async def _read_piped() -> bytes:
-    """Wait for the end however long it takes: a slow producer looks just like a pipe that nobody will close."""
+async def _read_piped(patience: float) -> bytes:
+    """Wait for the end rather than go without: a slow producer looks just like a pipe that nobody will close."""
 
     async def remind() -> None:
         await trio.sleep(REMIND_AFTER)
         stdio.say("waiting for piped input to end; if there is none, run with </dev/null")
 
+    async def give_up() -> None:
+        await trio.sleep(patience)
+        raise Failure(f"max time ({patience:g} s) exceeded while waiting for piped input to end")
+
     data = bytearray()
     async with open_nursery() as nursery:
         nursery.start_soon(remind)
+        nursery.start_soon(give_up)
         while chunk := await stdio.read_some():
             data += chunk
             if len(data) > MAX_PIPED:

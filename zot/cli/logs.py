@@ -2,12 +2,11 @@
 
 import logging
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from zot.config.home import make_private_folder
-from zot.text import inert
+from zot.frontends import stdio
 
 MAX_LOG = 1024 * 1024
 
@@ -29,9 +28,9 @@ class _LogFile(logging.Handler):
                 file.write(self.format(record).encode(errors="replace") + b"\n")
 
 
-class _Trace(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return f"zot [{record.relativeCreated / 1000:7.3f}] {inert(super().format(record))}"
+class _Trace(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        stdio.stderr.write(f"zot [{record.relativeCreated / 1000:7.3f}] {self.format(record)}\n")
 
 
 def set_up_logging(home: Path, debug: bool) -> None:
@@ -39,5 +38,4 @@ def set_up_logging(home: Path, debug: bool) -> None:
     log.addHandler(_LogFile(home / "logs/zot.log"))
     if debug:
         log.setLevel(logging.DEBUG)
-        log.addHandler(trace := logging.StreamHandler(sys.stderr))
-        trace.setFormatter(_Trace())
+        log.addHandler(_Trace())

@@ -8,6 +8,7 @@ from zot.cli.arguments import UsageError, parse
 
 
 def main() -> None:
+    _fill_closed_streams()
     gc.disable()  # importing makes no garbage, yet would set off dozens of collections
     try:
         arguments = parse(sys.argv[1:])
@@ -21,6 +22,13 @@ def main() -> None:
     except KeyboardInterrupt:
         status = -2
     _leave(status)
+
+
+def _fill_closed_streams() -> None:
+    """Otherwise the next file that is opened would take the place of a closed stdin, stdout or stderr."""
+    while (fd := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(fd)
 
 
 def _leave(status: int) -> None:

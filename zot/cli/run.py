@@ -1,5 +1,6 @@
 """From parsed arguments to a running front end, and back to an exit status."""
 
+import math
 import os
 import signal
 from argparse import Namespace
@@ -18,24 +19,35 @@ from zot.config.home import find_home
 from zot.config.options import Options
 from zot.frontends import oneshot, stdio
 from zot.providers import catalog
-from zot.providers.hosts import HOSTS
+from zot.providers.hosts import HOSTS, host_of
 from zot.runtime import Session, open_session
 from zot.sessions.store import folder_for
 
 FAREWELL = 0.2  # seconds, after a signal, for the closing events to be written
+AS_GIVEN = (  # flags that are options of the same name
+    *("provider", "model", "api_key", "base_url", "reasoning", "context_window", "stall_timeout"),
+    *("cwd", "system_prompt", "append_system_prompt", "session", "max_steps", "max_cost", "max_time"),
+)
 Frontend = Callable[[Session], Awaitable[int]]
 
 
 def run(arguments: Namespace) -> int:
     """The exit status, or minus the number of the signal that ended the run."""
+    return trio.run(_report_failure, arguments)
+
+
+async def _report_failure(arguments: Namespace) -> int:
+    status = 1
     try:
         set_up_logging(find_home(), arguments.debug)
-        return trio.run(_run, arguments)
+        status = await _run(arguments)
     except BrokenPipeError:
-        return 1  # the reader has gone, as `head` does, and nobody wants to hear of it
+        pass  # the reader has gone, as `head` does, and nobody wants to hear of it
     except Exception as error:
         stdio.say(explain(error))
-        return 1
+    with trio.move_on_after(FAREWELL if status < 0 else math.inf):
+        await stdio.stderr.drain()
+    return status
 
 
 async def _run(arguments: Namespace) -> int:
@@ -55,13 +67,11 @@ async def _run(arguments: Namespace) -> int:
 
 
 def _options(arguments: Namespace) -> Options:
-    named = arguments.tools and [name.strip() for name in arguments.tools.split(",") if name.strip()]
     resumes = arguments.session is not None or arguments.latest or arguments.resume_id is not None
-    shared = "provider model api_key base_url reasoning stall_timeout system_prompt append_system_prompt cwd session"
     options = Options(
-        **{name: getattr(arguments, name) for name in (*shared.split(), "max_steps", "max_cost", "max_time")},
+        **{name: getattr(arguments, name) for name in AS_GIVEN},
         context_files=not arguments.no_context_files,
-        tools=() if arguments.no_tools else named,
+        tools=() if arguments.no_tools else arguments.tools,
         resume=arguments.latest if arguments.resume_id is None else arguments.resume_id,
         save=not arguments.no_session and (resumes or arguments.mode != "rpc"),
     )
@@ -82,7 +92,7 @@ async def _frontend(arguments: Namespace) -> Frontend:
         return partial(serve, token=os.environ.pop("ZOTCORE_RPC_TOKEN", ""), show_reasoning=reasoning)
     if not arguments.mode and not arguments.stream and os.isatty(0):
         raise Failure('this version has no interactive mode; try zot -p "your prompt", or zot --help')
-    prompt = await read_prompt(arguments.prompt)
+    prompt = await read_prompt(arguments.prompt, patience=arguments.max_time or math.inf)
     if arguments.mode == "json":
         return lambda session: oneshot.run_once(session, prompt, oneshot.json_view(session, reasoning))
     view = oneshot.StreamedText(reasoning) if arguments.stream else oneshot.FinalText()
@@ -108,8 +118,8 @@ async def _until_signalled(session: Session, frontend: Frontend, signals: AsyncI
 
 
 def _model_table(only: str) -> str:
-    if only and only not in HOSTS:
-        raise Failure(f"unknown provider {only!r}; use one of: {', '.join(HOSTS)}")
+    if only:
+        host_of(only)
     lines = [f"{'provider':10} {'model':28} {'window':>9} {'$/M in':>8} {'$/M out':>8}  abilities"]
     for provider in [only] if only else HOSTS:
         for listing in (catalog.look_up(provider, id) for id in catalog.ids(provider)):

@@ -25,10 +25,13 @@ def system_prompt(options: Options, notices: list[str]) -> str:
 
     def read(path: Path, boundary: Path | None = None) -> str:
         try:
-            return _read(path, boundary)
+            text = _read(path, boundary)
         except (Failure, OSError) as error:
             notices.append(f"skipped {explain(error)}")
             return ""
+        if "\ufffd" in text:
+            notices.append(f"some characters of {path} were unreadable; save it as UTF-8")
+        return text
 
     identity = options.system_prompt
     parts = [identity if identity is not None else read(options.home / "SYSTEM.md") or IDENTITY]

@@ -31,12 +31,18 @@ def parse_level(word: str) -> Level:
         raise Failure(f"unknown reasoning level {word!r}; use one of: {', '.join(get_args(Level)[1:])}") from None
 
 
+def _here() -> str:
+    """The current folder under the name by which the shell reached it, as that name picks the sessions' folder."""
+    try:
+        real, logical = os.getcwd(), os.environ.get("PWD", "")
+    except FileNotFoundError:
+        raise Failure("the current folder has been deleted") from None
+    return logical if os.path.isabs(logical) and os.path.realpath(logical) == real else real
+
+
 def _folder(path: StrPath | None) -> Path:
-    """The folder under the name by which the shell reached it, as that name picks the sessions' folder."""
-    here, logical = os.getcwd(), os.environ.get("PWD", "")
-    if os.path.isabs(logical) and os.path.realpath(logical) == here:
-        here = logical
-    folder = Path(os.path.normpath(os.path.join(here, os.path.expanduser(path or ""))))
+    given = os.path.expanduser(path or "")
+    folder = Path(os.path.normpath(given if os.path.isabs(given) else os.path.join(_here(), given)))
     if not folder.is_dir():
         raise Failure(f"cannot work in {folder}: there is no such folder")
     return folder
@@ -50,6 +56,12 @@ def _words(words: str | Sequence[str]) -> tuple[str, ...]:
     return (words,) if isinstance(words, str) else tuple(words)
 
 
+def _names(names: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    if isinstance(names, str):
+        return tuple(names.replace(",", " ").split())
+    return None if names is None else tuple(names)
+
+
 @frozen(kw_only=True)
 class Options:
     cwd: Path = field(default=None, converter=_folder)
@@ -60,12 +72,13 @@ class Options:
     api_key: str = field(default="", repr=False)
     base_url: str = ""
     reasoning: str | None = None
+    context_window: int | None = None
     stall_timeout: float | None = None
 
     system_prompt: str | None = None
     append_system_prompt: tuple[str, ...] = field(default=(), converter=_words)
     context_files: bool = True
-    tools: Sequence[str] | None = None  # built-in tools by name; None for the usual set
+    tools: tuple[str, ...] | None = field(default=None, converter=_names)  # built-in ones; None for the usual set
     confirm: bool = False
 
     save: bool = True
@@ -77,6 +90,6 @@ class Options:
     max_time: float | None = None
 
     def __attrs_post_init__(self) -> None:
-        for name in ("max_steps", "max_cost", "max_time", "stall_timeout"):
+        for name in ("max_steps", "max_cost", "max_time", "context_window", "stall_timeout"):
             if (limit := getattr(self, name)) is not None and not limit > 0:
                 raise Failure(f"{name.replace('_', ' ')} must be more than 0")

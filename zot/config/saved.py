@@ -3,7 +3,10 @@
 import json
 from pathlib import Path
 
+from actors.commands import Level
 from actors.failures import Failure
+from actors.messages import ModelInfo
+from zot.config.options import parse_level
 from zot.fields import text_at
 
 
@@ -19,6 +22,15 @@ def read_object(path: Path) -> dict[str, object]:
     if not isinstance(value, dict):
         raise Failure(f"{path} must hold a JSON object; mend or delete it")
     return value
+
+
+def last_choices(home: Path) -> tuple[ModelInfo, Level]:
+    saved = read_object(path := home / "config.json")
+    try:
+        level = parse_level(text_at(saved, "reasoning"))
+    except Failure as error:
+        raise Failure(f"{path}: {error}") from None
+    return ModelInfo(text_at(saved, "provider"), text_at(saved, "model")), level
 
 
 def stored_key(home: Path, provider: str) -> str:

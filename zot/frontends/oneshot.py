@@ -1,6 +1,6 @@
 """The modes that run one prompt and exit: `-p`, `--stream` and `--json`. Each is a view of the same events."""
 
-import sys
+import os
 from collections.abc import Callable
 
 from actors import events as e
@@ -10,6 +10,7 @@ from zot.frontends import stdio, wire
 from zot.runtime import Session
 from zot.text import inert, json_line
 
+RESTART = b"[zot: that reply broke off; starting it again]\n"
 View = Callable[[e.Event], bytes]  # what stdout gets for an event
 
 
@@ -18,7 +19,9 @@ async def run_once(session: Session, prompt: Prompt, view: View) -> int:
     with session.agent.watch() as watch:
         await session.agent.send(prompt)
         async for batch in watch:
-            await stdio.write(b"".join(map(view, batch)))
+            output = b"".join(map(view, batch))
+            await stdio.stderr.drain()  # on a terminal, the two must not overtake each other
+            await stdio.write(output)
             if isinstance(done := batch[-1], e.Done):
                 if done.reason != "end":
                     stdio.say(done.error or "aborted")
@@ -60,16 +63,17 @@ class StreamedText:
                 self._last = text
                 return _printable(text)
             case e.ReasoningDelta(text) if self._show_reasoning:
-                print(inert(text), end="", file=sys.stderr, flush=True)
+                stdio.stderr.write(text)
             case e.Retrying() | e.ReplyEnded() if self._last:
-                ending, self._last = b"" if self._last.endswith("\n") else b"\n", ""
-                return ending + (b"[zot: that reply broke off; starting it again]\n" * isinstance(event, e.Retrying))
+                ending = b"" if self._last.endswith("\n") else b"\n"
+                self._last = ""
+                return ending + RESTART if isinstance(event, e.Retrying) else ending
         return b""
 
 
 def _printable(text: str) -> bytes:
     """A pipe gets the text as it is. A terminal would obey it."""
-    return (inert(text) if sys.stdout.isatty() else text).encode(errors="replace")
+    return (inert(text) if os.isatty(1) else text).encode(errors="replace")
 
 
 def _report(event: e.Event) -> None:
@@ -79,9 +83,9 @@ def _report(event: e.Event) -> None:
             stdio.say(text)
         case e.Retrying(error, delay):
             stdio.say(f"{error}; trying again" + (f" in {delay:.1f} s" if delay else ""))
-        case e.Compacting() if sys.stderr.isatty():
+        case e.Compacting():
             stdio.say("compacting the conversation")
-        case e.ToolStarted(call) if sys.stderr.isatty():
+        case e.ToolStarted(call) if os.isatty(2):
             stdio.say(_headline(call))
 
 

@@ -58,6 +58,8 @@ class Rpc:
             request = json.loads(line.decode("utf-8-sig"))
             get(request, "id", "")
             command = get(request, "type", "")
+        except UnicodeError:
+            return self.reject("malformed json: the line is not UTF-8")
         except (ValueError, RecursionError) as error:
             return self.reject(f"malformed json: {error}")
         try:
@@ -113,6 +115,8 @@ class Rpc:
 
     async def _prompt(self, request: Frame) -> Frame:
         text, sources = get(request, "message", ""), get(request, "images", list[object]())
+        if "message" not in request and not sources:
+            raise Refused("message is missing")
         if len(sources) > MAX_IMAGES:
             raise Refused(f"a prompt can have {MAX_IMAGES} images at most")
         images = tuple([await _image(number, source) for number, source in enumerate(sources, 1)])

@@ -3,9 +3,11 @@
 Making one non-blocking would do the same to its other users, so each is served by a thread that can be abandoned.
 """
 
+import errno
 import os
+import queue
 import select
-import sys
+import threading
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 
@@ -14,12 +16,40 @@ import trio
 from zot.text import inert
 
 READ_SIZE = 1 << 16
+MAX_BACKLOG = 10_000  # writes to stderr
+
+
+class _Stderr:
+    """Text goes out in order, from a thread of its own. If nobody reads it, the backlog's excess is dropped."""
+
+    def __init__(self) -> None:
+        self._backlog = queue.Queue[bytes](MAX_BACKLOG)
+        self._thread: threading.Thread | None = None
+
+    def write(self, text: str) -> None:
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._serve, daemon=True)
+            self._thread.start()
+        with suppress(queue.Full):
+            self._backlog.put_nowait(inert(text).encode(errors="replace"))
+
+    async def drain(self) -> None:
+        if self._backlog.unfinished_tasks:
+            await trio.to_thread.run_sync(self._backlog.join, abandon_on_cancel=True)
+
+    def _serve(self) -> None:
+        while True:
+            with suppress(OSError):
+                _write(2, self._backlog.get())
+            self._backlog.task_done()
+
+
+stderr = _Stderr()
 
 
 def say(text: str) -> None:
-    """One line for the person, on stderr."""
-    with suppress(OSError):
-        print("zot:", inert(" ".join(text.splitlines())), file=sys.stderr, flush=True)
+    """One line for the person."""
+    stderr.write(f"zot: {' '.join(text.splitlines())}\n")
 
 
 async def read_some() -> bytes:
@@ -30,7 +60,11 @@ async def read_some() -> bytes:
 async def write(data: bytes) -> None:
     """Put all of `data` on stdout."""
     if data:
-        await trio.to_thread.run_sync(_write, memoryview(data), abandon_on_cancel=True)
+        try:
+            await trio.to_thread.run_sync(_write, 1, data, abandon_on_cancel=True)
+        except OSError as error:
+            error.filename = "stdout"
+            raise
 
 
 async def read_lines(limit: int) -> AsyncGenerator[bytes | None, None]:
@@ -45,7 +79,8 @@ async def read_lines(limit: int) -> AsyncGenerator[bytes | None, None]:
             if line is not None:
                 line += piece
                 if len(line) > limit:
-                    yield (line := None)
+                    line = None
+                    yield None
     if line:
         yield bytes(line)
 
@@ -56,11 +91,17 @@ def _read() -> bytes:
             return os.read(0, READ_SIZE)
         except BlockingIOError:  # another of its users made it non-blocking
             select.select([0], [], [])
+        except OSError as error:
+            if error.errno == errno.EBADF:  # open only for writing, as nohup leaves it
+                return b""
+            error.filename = "stdin"
+            raise
 
 
-def _write(data: memoryview) -> None:
-    while data:
+def _write(fd: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
         try:
-            data = data[os.write(1, data) :]
+            rest = rest[os.write(fd, rest) :]
         except BlockingIOError:
-            select.select([], [1], [])
+            select.select([], [fd], [])

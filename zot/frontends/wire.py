@@ -36,7 +36,8 @@ def frames(event: e.Event, session_id: str, show_reasoning: bool) -> Iterator[Fr
             yield {"type": "turn_end", "stop": "error", "error": error}
             yield {"type": "retry", "error": error, "delay_ms": round(delay * 1000)}
         case e.Spent(usage, total):
-            yield {"type": "usage", **usage_object(usage), "cumulative": usage_object(total)}
+            aside = {"auxiliary": True} if event.auxiliary else {}
+            yield {"type": "usage", **usage_object(usage), "cumulative": usage_object(total), **aside}
         case e.AssistantMessage(message):
             if message.content:
                 yield {"type": "assistant_message", **_body(message)}

@@ -63,6 +63,8 @@ class Messages:
 
     def _thinking(self, level: Level) -> Json:
         effort = self._listing.effort(level)
+        if effort == "disabled":
+            return {"thinking": {"type": "disabled"}}
         if self._listing.adaptive:
             if effort or "off" not in self._listing.efforts:  # these think anyway, and show nothing unless asked
                 config = {"output_config": {"effort": effort}} if effort else {}

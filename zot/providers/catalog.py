@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +13,7 @@ from actors.commands import Level
 from actors.messages import ModelInfo, Usage
 
 _LEVELS: tuple[Level, ...] = get_args(Level)
+_BEFORE_ADAPTIVE = r"claude-(3|\w+-4([-.][0-5])?(-\d{8})?$)"
 _USUAL_EFFORTS = {"off": "", "minimum": "low", "low": "low", "medium": "medium", "high": "high"}
 
 
@@ -54,8 +56,9 @@ def provider_of(model: str) -> str:
 
 def look_up(provider: str, model: str) -> Listing:
     row = _rows().get(provider, {}).get(model)
-    if row is None:  # a Claude that we do not know is a new one
-        return Listing(ModelInfo(provider, model), _USUAL_EFFORTS, adaptive=model.startswith("claude-"))
+    if row is None:
+        adaptive = model.startswith("claude-") and not re.match(_BEFORE_ADAPTIVE, model)
+        return Listing(ModelInfo(provider, model), _USUAL_EFFORTS, adaptive)
     abilities = row["vision"], bool(row["efforts"]), bool(row["prices"])
     info = ModelInfo(provider, model, row["window"], row["max_output"], *abilities)
     return Listing(info, row["efforts"], row["adaptive"], row["prices"])

@@ -93,7 +93,8 @@ class Decoder:
         self.stop: Stop | None = None
         self.closed = False
         self._reasoning_field = ""
-        self._latest: dict[object, tuple[str, str]] = {}  # by index: the id as the host gave it, and as we passed it on
+        self._given: dict[object, str] = {}  # by index: the id of its latest call, as the host gave it
+        self._ids: dict[object, str] = {}  # by index: the id that we passed on, once that call had a name
         self._open: list[str] = []
 
     def feed(self, data: str) -> Iterator[Piece]:
@@ -129,12 +130,17 @@ class Decoder:
 
     def _call(self, call: Json) -> Iterator[Piece]:
         index, given, function = call.get("index"), call.get("id") or "", call.get("function") or {}
-        if index not in self._latest or given not in ("", self._latest[index][0]):
-            self._open.append(given if given and given not in self._open else f"call_{new_id()}")
-            self._latest[index] = given, self._open[-1]
-            yield CallStarted(self._open[-1], function.get("name") or "")
-        if arguments := function.get("arguments"):
-            yield CallDelta(self._latest[index][1], arguments if isinstance(arguments, str) else json.dumps(arguments))
+        if index not in self._given or given not in ("", self._given[index]):
+            self._given[index] = given
+            self._ids.pop(index, None)
+        name, arguments = function.get("name"), function.get("arguments")
+        if index not in self._ids and (name or arguments):
+            id = self._given[index]
+            self._ids[index] = id if id and id not in self._open else f"call_{new_id()}"
+            self._open.append(self._ids[index])
+            yield CallStarted(self._ids[index], name or "")
+        if arguments:
+            yield CallDelta(self._ids[index], arguments if isinstance(arguments, str) else json.dumps(arguments))
 
     def _sign(self) -> Iterator[Piece]:
         if self._reasoning_field:

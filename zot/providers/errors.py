@@ -10,19 +10,21 @@ from typing import Any
 
 from actors.failures import Fault, ModelError
 
-QUOTE = 600  # characters
+QUOTE, SEARCHED = 600, 4_000  # characters of a complaint
 OUT_OF_QUOTA = r"insufficient_quota|usage_limit_reached|usage_limit_exceeded|\"code\": ?\"?1308\b"
 RATE_LIMIT = r"rate[ _]limit|too many requests"
 OVERFLOW = (
     r"prompt is too long|prompt too long|prompt exceeds max length|exceeds the context window|context_length_exceeded"
     r"|input token count.*exceeds the maximum|maximum context length|reduce the length of the messages"
     r"|exceeds the available context size|greater than the context length|exceeded model token limit"
-    r"|exceeds the limit of|exceed context limit"
+    r"|token.*exceeds the limit of|exceed context limit"
 )
 WINDOW = (
-    r"tokens > (\d+) maximum|maximum context length is (\d+)|\"n_ctx\": ?(\d+)|available context size \((\d+)"
-    r"|model token limit: (\d+)|exceeds the limit of (\d+)"
+    r"(?:tokens > |maximum context length is |\"n_ctx\": ?|available context size \(|model token limit: "
+    r"|token.*exceeds the limit of )(\d+(?:,\d{3})*)"
 )
+SMALLEST_WINDOW = 512  # a smaller number is about something else
+IMAGE = r"(?<![-\w])image(s|_url)?(?![-\w])"  # but not a model's name, such as gpt-image-1
 BAD_SIGNATURE = r"bound to a different conversation|invalid `?signature`? in `?thinking"
 OUR_MISTAKE = r"invalid_request|authentication_error|permission_error|not_found_error|billing_error"
 HINTS = {401: "check the API key", 404: "check the model's name and the base URL"}
@@ -37,6 +39,8 @@ def http_error(status: int, headers: Mapping[str, str], body: bytes) -> ModelErr
     with suppress(ValueError, RecursionError):
         quote = _message(json.loads(text)) or text
     hint = f" ({HINTS[status]})" if status in HINTS else ""
+    if 300 <= status < 400:
+        hint = f" (redirected to {headers.get('location', '').partition('?')[0]}; check the base URL)"
     message = f"HTTP {status}: {_one_line(quote) or 'no explanation given'}{hint}"
     return ModelError(message, fault, wait=_wait(headers), window=_window(text))
 
@@ -54,19 +58,19 @@ def _fault(status: int, text: str) -> Fault:
         return "final"
     if status == 429 or _says(RATE_LIMIT, text):
         return "final" if status == 413 else "transient"  # a request over the per-minute cap never will fit
-    if _says(OVERFLOW, text) and not _says("image", text):
+    if _says(OVERFLOW, text):
         return "overflow"
     if status == 413 or _says("request_too_large", text):
         return "bulk"
     if _says(BAD_SIGNATURE, text):
         return "signature"
-    if _says("image", text) and (status in (400, 415, 422) or _says("support", text)):
+    if _says(IMAGE, text) and (status in (400, 415, 422) or _says("support", text)):
         return "image"
     return "transient" if status in (408, 409) or status >= 500 else "final"
 
 
 def _says(pattern: str, text: str) -> bool:
-    return re.search(pattern, text[:8_000], re.IGNORECASE) is not None
+    return re.search(pattern, text[:SEARCHED], re.IGNORECASE) is not None
 
 
 def _message(value: object) -> str:
@@ -83,8 +87,9 @@ def _one_line(text: str) -> str:
 
 
 def _window(text: str) -> int | None:
-    found = re.search(WINDOW, text, re.IGNORECASE)
-    return int(next(filter(None, found.groups()))) if found else None
+    found = re.search(WINDOW, text[:SEARCHED], re.IGNORECASE)
+    window = int(found[1].replace(",", "")) if found else 0
+    return window if window >= SMALLEST_WINDOW else None
 
 
 def _wait(headers: Mapping[str, str]) -> float | None:

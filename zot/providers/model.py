@@ -72,11 +72,9 @@ class HttpModel:
             log.debug("request over after %.0f ms", 1e3 * (time.perf_counter() - began))
 
     def _encode(self, messages: Sequence[Message]) -> list[bytes]:
-        """Encode only the messages that the last request did not have. Comparing lists skips identical items."""
+        """Encode only the messages that the last request did not have."""
         messages = list(messages)
-        if messages[: len(self._seen)] != self._seen:
-            pairs = enumerate(zip(self._seen, messages, strict=False))
-            del self._encoded[next((n for n, (old, new) in pairs if old is not new), len(messages)) :]
+        del self._encoded[_common_start(self._seen, messages) :]
         for message in messages[len(self._encoded) :]:
             self._encoded.append(b"".join(b"," + json_bytes(wire) for wire in self._dialect.translate(message)))
         self._seen = messages
@@ -116,6 +114,12 @@ class HttpModel:
                 raise ModelError(f"the stream held a malformed event: {data[:200]!r}", "transient") from None
             for piece in pieces:
                 await emit(self._listing.priced(piece) if isinstance(piece, Usage) else piece)
+
+
+def _common_start(old: list[Message], new: list[Message]) -> int:
+    if new[: len(old)] == old:  # the usual case, and quick, as lists skip over identical items
+        return len(old)
+    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a is not b), len(new))
 
 
 async def _complaint(chunks: AsyncIterator[bytes]) -> bytes:

@@ -13,7 +13,7 @@ from actors.messages import Message, ModelInfo
 from actors.ports import Entry
 from zot import __version__
 from zot.config.home import make_private_folder
-from zot.sessions.rows import Row, to_row
+from zot.sessions.rows import TORN, Row, to_row
 from zot.sessions.system import sync_folder, try_lock
 from zot.text import json_line
 
@@ -59,6 +59,7 @@ class SessionFile:
         return self._file
 
     def append(self, entries: Sequence[Entry]) -> None:
+        self._follow_path()
         empty = self._file is None or os.fstat(self._file.fileno()).st_size == 0
         meta, lines = self.meta, []
         for entry in entries:
@@ -79,7 +80,7 @@ class SessionFile:
         file = self.claim()
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - 1, 0))
-        data = memoryview(b"".join([b"" if file.read(1) in b"\n" else b"\n", *lines]))
+        data = memoryview(b"".join([b"" if file.read(1) in b"\n" else b"\n" + json_line(TORN), *lines]))
         try:
             while data:
                 data = data[file.write(data) :]
@@ -88,6 +89,23 @@ class SessionFile:
                 file.truncate(size)
             raise
         self._appends += 1
+
+    def _follow_path(self) -> None:
+        """If the file was deleted or replaced, as by `git clean` or an editor, give the path the rows that it lacks."""
+        if (old := self._file) is None:
+            return
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(old.fileno()), self.path.stat()):
+                return
+        make_private_folder(self.path.parent)
+        new = self._file = self._resources.enter_context(_locked(self.path))
+        try:
+            self.write(_lines(old)[len(_lines(new)) :])
+        except OSError:
+            self._file = old
+            new.close()
+            raise
+        self._synced = 0
 
     def sync(self) -> None:
         appends = self._appends
@@ -125,6 +143,11 @@ def _locked(path: Path) -> FileIO:
         file.close()
         raise InUse(f"another process is writing {path}")
     return file
+
+
+def _lines(file: FileIO) -> list[bytes]:
+    file.seek(0)
+    return file.readall().splitlines(keepends=True)
 
 
 def _with_model(meta: Row, model: ModelInfo) -> Row:

@@ -13,7 +13,7 @@ from actors.events import Spent
 from actors.messages import Message, Preamble, Text, ToolCall, ToolResult, Usage
 from actors.ports import Past, Replaced
 from zot.fields import get
-from zot.sessions.rows import Record, Row, from_row
+from zot.sessions.rows import TORN, Record, Row, from_row
 
 INTERRUPTED = Text("[interrupted: zot stopped before this call finished. It may have done part of its work.]")
 
@@ -23,6 +23,7 @@ class Replay:
         self.meta: Row = {}
         self.stamps: dict[str, str] = {}  # the version of each file that the model last saw
         self.rows = self.broken = 0
+        self._damaged = False  # the line just read
         self._messages: list[Message] = []
         self._preamble: Preamble | None = None
         self._total = Usage()
@@ -41,6 +42,7 @@ class Replay:
     def _read(self, line: bytes) -> None:
         if line.isspace():
             return
+        follows_damage, self._damaged = self._damaged, False
         try:
             row = json.loads(line.decode("utf-8-sig", "replace"))
             if get(row, "type", "") == "meta":
@@ -48,10 +50,12 @@ class Replay:
             elif record := from_row(row):
                 self._apply(record)
             else:
+                self.broken -= follows_damage and row == TORN
                 return
             self.rows += 1
         except (ValueError, RecursionError):
             self.broken += 1
+            self._damaged = True
 
     def _apply(self, record: Record) -> None:
         match record:

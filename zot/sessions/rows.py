@@ -26,6 +26,7 @@ from zot.fields import get
 Row = dict[str, Any]
 Record = Message | ToolResult | Spent | Replaced | Preamble
 
+TORN = {"type": "torn"}  # follows a line that was left unfinished, so that it is reported only once
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 _BELONGS: dict[Role, tuple[type, ...]] = {
     "user": (Text, Image),

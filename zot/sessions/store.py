@@ -58,6 +58,8 @@ def find(home: Path, cwd: Path, prefix: str) -> Path:
 def open_journal(options: Options, notices: list[str]) -> tuple[SessionFile | Unsaved, Replay]:
     """The caller closes the journal."""
     path, meta = _chosen(options), new_meta(options.cwd)
+    if path is None and options.resume:
+        notices.append(f"{options.cwd} has no session to continue, so this is a new one")
     if path and path.exists() and not path.is_file():
         raise Failure(f"{path} is not a session file")
     if not options.save:
