@@ -124,13 +124,14 @@ class Agent:
         if _steers(work) and not self._steerable:
             work = evolve(work, steer=False)
         if not self._running:
-            return self._start(work)
-        if len(self._queue) >= MAX_QUEUED:
+            self._start(work)
+        elif len(self._queue) >= MAX_QUEUED:
             raise Refused(f"{MAX_QUEUED} prompts are waiting already")
-        if any(work.id == other.id for other in (self._running, *self._queue)):
+        elif any(work.id == other.id for other in (self._running, *self._queue)):
             raise Refused(f"a prompt with the id {work.id} is running or waiting")
-        self._queue.append(work)
-        return self._events.post(Queued(work))
+        else:
+            self._queue.append(work)
+            self._events.post(Queued(work))
 
     def _take(self, chosen: Callable[[Work], bool]) -> list[Work]:
         taken = list(filter(chosen, self._queue))

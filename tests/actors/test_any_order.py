@@ -76,7 +76,8 @@ async def meddle(stage, dice):
             accepted += [command] * isinstance(command, (Prompt, Compact))
     while stage.agent.snapshot().running:
         for question in stage.agent.snapshot().approvals:
-            await stage.send(Answer(question.id, "session"))
+            with suppress(Refused):  # an abort may be closing it
+                await stage.send(Answer(question.id, "session"))
         await trio.sleep(10)
     await stage.settle()
     return accepted

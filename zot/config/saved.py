@@ -30,7 +30,7 @@ def last_choices(home: Path) -> tuple[ModelInfo, Level]:
         level = parse_level(text_at(saved, "reasoning"))
     except Failure as error:
         raise Failure(f"{path}: {error}") from None
-    return ModelInfo(text_at(saved, "provider"), text_at(saved, "model")), level
+    return ModelInfo(text_at(saved, "provider").lower(), text_at(saved, "model")), level
 
 
 def stored_key(home: Path, provider: str) -> str:

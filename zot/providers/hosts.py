@@ -40,10 +40,10 @@ def choose(options: Options, resumed: ModelInfo | None, last_used: ModelInfo, no
     """By the flags; then the session's own model; then the last one used; then any provider that has a key."""
 
     def usable(provider: str) -> bool:
+        if provider not in HOSTS:
+            return False
         keyless = options.base_url and provider == last_used.provider  # a server of one's own may need no key
-        return provider in HOSTS and bool(
-            keyless or options.api_key or _ambient_key(options, provider, options.base_url)
-        )
+        return bool(keyless or options.api_key or _ambient_key(options, provider, options.base_url))
 
     provider = options.provider or catalog.provider_of(options.model)
     if resumed and resumed.provider in HOSTS and provider in ("", resumed.provider):
@@ -53,11 +53,10 @@ def choose(options: Options, resumed: ModelInfo | None, last_used: ModelInfo, no
     usual = last_used.provider or catalog.provider_of(last_used.id)
     if not provider:
         provider = next(filter(usable, (usual, *HOSTS)), usual if usual in HOSTS else next(iter(HOSTS)))
-        if (expected := resumed.provider if resumed else usual) not in ("", provider):
+        expected, source = (resumed.provider, "the session") if resumed else (usual, "config.json")
+        if expected not in ("", provider):
             why = "has no key" if expected in HOSTS else "is not a provider that zot knows"
-            notices.append(
-                f"{expected}, named in {'the session' if resumed else 'config.json'}, {why}; using {provider}"
-            )
+            notices.append(f"{expected}, named in {source}, {why}; using {provider}")
     model = options.model or (last_used.id if usual in ("", provider) else "")
     return ModelInfo(provider, model or host_of(provider).default_model, base_url=options.base_url)
 

@@ -44,7 +44,7 @@ class Replay:
             return
         follows_damage, self._damaged = self._damaged, False
         try:
-            row = json.loads(line.decode("utf-8-sig", "replace"))
+            row = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
             if get(row, "type", "") == "meta":
                 self.meta = get(row, "meta", Row())
             elif record := from_row(row):
