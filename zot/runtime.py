@@ -29,7 +29,6 @@ class Session:
     id: str
     path: Path | None  # None if the session is not saved
     cwd: Path
-    jobs: Jobs
     notices: Sequence[str]  # from starting up, for the front end to show
 
 
@@ -67,7 +66,7 @@ async def open_session(
             insist=options.system_prompt is not None or options.tools is not None,
         )
         agent = await stack.enter_async_context(open_agent(setup))
-        yield Session(agent, session_id, journal.path, options.cwd, jobs, notices)
+        yield Session(agent, session_id, journal.path, options.cwd, notices)
 
 
 class _Surroundings(Surroundings):

@@ -6,6 +6,7 @@ import socket
 import socketserver
 import ssl
 import threading
+from contextlib import suppress
 
 import pytest
 import trustme
@@ -129,8 +130,9 @@ def test_https_goes_through_the_environment_s_proxy(zot, secure):
     heads = []
 
     def pipe(source, target):
-        while data := source.recv(65_536):
-            target.sendall(data)
+        with suppress(OSError):
+            while data := source.recv(65_536):
+                target.sendall(data)
 
     class Tunnel(socketserver.BaseRequestHandler):
         def handle(self):

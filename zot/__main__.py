@@ -1,5 +1,0 @@
-"""`python -m zot`."""
-
-from zot.cli.main import main
-
-main()
