@@ -157,3 +157,10 @@ async def test_write_does_not_make_a_file_of_a_folder_s_name_or_of_a_looping_lin
     with pytest.raises(OSError, match="symbolic links"):
         await bench.write(path="loop", content="")
     assert os.listdir(bench.folder) == ["loop"] and (bench.folder / "loop").is_symlink()
+
+
+async def test_a_loose_match_is_ambiguous_however_many_near_misses_lie_between(bench):
+    path = bench.put("f", before := "\tend\n" + "\t\t\tend\n" * 200 + "\tend\n")
+    with pytest.raises(ToolError, match="occurs 2 times"):
+        await edit(bench, ("    end", "    stop"))
+    assert path.read_text() == before

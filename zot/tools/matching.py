@@ -8,7 +8,7 @@ import difflib
 import heapq
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from actors.failures import ToolError
 from zot.tools.diffs import Span, split_lines
@@ -25,24 +25,25 @@ def find_span(text: str, old: str, new: str) -> Span:
         raise ToolError("oldText and newText are the same")
     if "\ufffd" in new and "\ufffd" not in text and re.search("[\udc80-\udcff]", text):
         raise ToolError("U+FFFD stands for a byte that is not UTF-8; keep it out of the edit, so that the byte stays")
-    if places := _exact(text, old):
+    if places := list(itertools.islice(_exact(text, old), MAX_COUNTED)):
         start, end = _only(text, places)
         return start, end, _restyle(text, start, end, old, new, lambda indent: indent)
-    loose = {place: style for place in _loose(text, old) if (style := _indenter(text, *place, old, new))}
+    styled = ((place, style) for place in _loose(text, old) if (style := _indenter(text, *place, old, new)))
+    loose = dict(itertools.islice(styled, MAX_COUNTED))
     if not loose:
         raise ToolError(f"oldText was not found. {_nearest(text, old)}")
     start, end = _only(text, list(loose))
     return start, end, _restyle(text, start, end, old, new, loose[start, end])
 
 
-def _exact(text: str, old: str) -> list[tuple[int, int]]:
+def _exact(text: str, old: str) -> Iterable[tuple[int, int]]:
     if "\n" in old and "\r" in text:
         # A match that starts with a line's end takes the CR too, and is not counted again without it.
         return _search(text, r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, old.split("\n"))))
     return _search(text, re.escape(old))
 
 
-def _loose(text: str, old: str) -> list[tuple[int, int]]:
+def _loose(text: str, old: str) -> Iterable[tuple[int, int]]:
     if not old.strip():
         return []
     *whole, last = old.split("\n")
@@ -54,14 +55,12 @@ def _loose(text: str, old: str) -> list[tuple[int, int]]:
     return _search(text, pattern.removeprefix(r"[ \t]*+") if old[0] != "\n" else r"(?<![ \t\r])" + pattern)
 
 
-def _search(text: str, pattern: str) -> list[tuple[int, int]]:
+def _search(text: str, pattern: str) -> Iterator[tuple[int, int]]:
     """Overlapping matches count too: `aa` in `aaa` is ambiguous."""
     search, at = re.compile(pattern, re.MULTILINE).search, 0
-    places: list[tuple[int, int]] = []
-    while len(places) < MAX_COUNTED and (match := search(text, at)):
-        places.append(match.span())
+    while match := search(text, at):
+        yield match.span()
         at = match.start() + 1
-    return places
 
 
 def _only(text: str, places: list[tuple[int, int]]) -> tuple[int, int]:
