@@ -50,9 +50,9 @@ def choose_cut(messages: Sequence[Message], window: int) -> int:
 
 class Compactor:
     def __init__(
-        self, history: History, surroundings: Surroundings, events: Broadcast, afford: Callable[[], None]
+        self, history: History, surroundings: Surroundings, events: Broadcast, check_cost: Callable[[], None]
     ) -> None:
-        self._afford = afford  # raises if no more may be spent
+        self._check_cost = check_cost
         self._history, self._surroundings, self._events = history, surroundings, events
         self.mailbox = Mailbox[Order]()
 
@@ -80,7 +80,7 @@ class Compactor:
         return account
 
     async def _ask(self, model: Model, question: Message) -> str:
-        self._afford()
+        self._check_cost()
         draft = Draft()
 
         async def take(batch: Batch) -> None:

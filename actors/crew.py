@@ -47,7 +47,7 @@ class Crew:
         self.history = History(setup.past, preamble, self.writer, self.events)
         self.approvals = Approvals(self.events, required=setup.confirm)
         self.executor = ToolExecutor(setup.tools, setup.guards, self.approvals, self.history, self.writer, self.events)
-        self.compactor = Compactor(self.history, setup.surroundings, self.events, self.check_limits)
+        self.compactor = Compactor(self.history, setup.surroundings, self.events, self.check_cost)
         self.use(setup.model)
 
     def use(self, model: Model) -> None:
@@ -56,5 +56,9 @@ class Crew:
         self.window = model.info.window  # until its host says otherwise
         self.writer.record(model.info)
 
-    def check_limits(self, step: int = 1) -> None:
-        self.setup.limits.check(step, spent=self.history.total.cost - self.setup.past.total.cost)
+    def check_limits(self, step: int) -> None:
+        self.setup.limits.check_step(step)
+        self.check_cost()
+
+    def check_cost(self) -> None:
+        self.setup.limits.check_cost(self.history.total.cost - self.setup.past.total.cost)

@@ -25,9 +25,11 @@ class Limits:
         if self.cost != math.inf and not model.priced:
             raise Refused(f"the price of {model.id} is not known, so a cap on cost cannot be kept")
 
-    def check(self, step: int, spent: float) -> None:
+    def check_step(self, step: int) -> None:
         if step > self.steps:
             raise Halt("max_steps", f"max steps ({self.steps}) exceeded")
+
+    def check_cost(self, spent: float) -> None:
         if spent >= self.cost:
             raise Halt("max_cost", f"max cost (${self.cost:g}) reached: ${spent:.4f} spent")
 

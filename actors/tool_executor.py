@@ -29,7 +29,7 @@ TOO_LARGE = "\n\n[The middle of this was cut to fit your context window. Ask for
 
 
 @frozen
-class Batch:
+class ToolOrder:
     calls: Sequence[ToolCall]
     window: int
 
@@ -47,20 +47,20 @@ class ToolExecutor:
         self._tools = {tool.spec.name: tool for tool in tools}
         self._guards, self._approvals = guards, approvals
         self._history, self._writer, self._events = history, writer, events
-        self.mailbox = Mailbox[Batch]()
+        self.mailbox = Mailbox[ToolOrder]()
 
     async def run(self) -> None:
         await self.mailbox.serve(self._execute)
 
-    async def _execute(self, batch: Batch) -> None:
+    async def _execute(self, order: ToolOrder) -> None:
         """A call that began has a result when this ends, however it ends. The others are the sender's to close."""
-        for group in self._groups(batch.calls):
+        for group in self._groups(order.calls):
             await self._events.drain()
             await self._writer.flush()
             async with open_nursery() as nursery:
                 for call in group[1:]:
-                    nursery.start_soon(self._settle, call, batch.window)
-                await self._settle(group[0], batch.window)
+                    nursery.start_soon(self._settle, call, order.window)
+                await self._settle(group[0], order.window)
 
     def _groups(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
         readers = {name for name, tool in self._tools.items() if tool.read_only}

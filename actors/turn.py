@@ -9,7 +9,7 @@ from actors.events import Notice, ReplyEnded, StepStarted, Stop, Withdrawn
 from actors.failures import Failure, Halt, ModelError, explain
 from actors.messages import Block, Message, Text
 from actors.reply import request_reply
-from actors.tool_executor import Batch
+from actors.tool_executor import ToolOrder
 from actors.upkeep import Upkeep
 
 NOT_RUN = "Not run: the turn ended first."
@@ -88,6 +88,6 @@ async def _ask_model(crew: Crew, upkeep: Upkeep, step: int) -> tuple[Message, St
 async def _run_tools(crew: Crew, reply: Message, stop: Stop) -> None:
     try:
         if stop == "tool_use":
-            await crew.executor.mailbox.ask(Batch(reply.calls, crew.window))
+            await crew.executor.mailbox.ask(ToolOrder(reply.calls, crew.window))
     finally:
         crew.history.fail_open_calls(CUT_OFF if stop == "length" else NOT_RUN)

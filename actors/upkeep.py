@@ -78,4 +78,4 @@ class Upkeep:
         self._futile = self._futile + 1 if futile else 0
         self._calls_at_compaction = len(self._calls)
         self._rut = Rut()  # reading again what was just dropped is no repetition
-        self._crew.check_limits()
+        self._crew.check_cost()

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 
+SNIFF = 8_192  # bytes at the start of a file, by which its kind is judged
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
@@ -29,6 +30,10 @@ def encoding_of(start: bytes) -> str:
 def decode(data: bytes) -> str:
     """A whole file's text, for reading rather than for writing back."""
     return data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
+
+
+def is_binary(start: bytes) -> bool:
+    return "\0" in decode(start)
 
 
 def inert(text: str) -> str:

@@ -1,11 +1,10 @@
 """Where log records go: tracebacks to a private file, and with `--debug` everything to stderr too."""
 
 import logging
-import os
 from contextlib import suppress
 from pathlib import Path
 
-from zot.config.home import make_private_folder
+from zot.config.home import make_private_folder, private_opener
 from zot.frontends import stdio
 
 MAX_LOG = 1024 * 1024
@@ -24,7 +23,7 @@ class _LogFile(logging.Handler):
             make_private_folder(self._path.parent)
             if self._path.exists() and self._path.stat().st_size > MAX_LOG:
                 self._path.replace(self._path.with_suffix(".old"))
-            with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with open(self._path, "ab", opener=private_opener) as file:
                 file.write(self.format(record).encode(errors="replace") + b"\n")
 
 

@@ -23,3 +23,8 @@ def make_private_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_private_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def private_opener(name: str, flags: int) -> int:
+    """An `opener` for `open`: a file that it makes is closed to other users."""
+    return os.open(name, flags, 0o600)

@@ -12,7 +12,7 @@ from actors.failures import Failure
 from actors.messages import Message, ModelInfo
 from actors.ports import Entry
 from zot import __version__
-from zot.config.home import make_private_folder
+from zot.config.home import make_private_folder, private_opener
 from zot.sessions.rows import TORN, Row, to_row
 from zot.sessions.system import sync_folder, try_lock
 from zot.text import json_line
@@ -27,6 +27,10 @@ class InUse(Failure):
 def new_meta(cwd: Path) -> Row:
     started = datetime.now(UTC).isoformat().replace("+00:00", "Z")
     return {"id": str(uuid.uuid4()), "cwd": str(cwd), "started": started, "version": __version__, "format": FORMAT}
+
+
+def meta_line(meta: Row) -> bytes:
+    return json_line({"type": "meta", "meta": meta})
 
 
 def name_for(meta: Row) -> str:
@@ -67,11 +71,11 @@ class SessionFile:
                 lines.append(json_line(to_row(entry)))
             elif (changed := _with_model(meta, entry)) != meta:
                 meta = changed
-                lines += [] if empty else [json_line({"type": "meta", "meta": meta})]
+                lines += [] if empty else [meta_line(meta)]
         if empty and not any(isinstance(entry, Message) for entry in entries):
             self._held += lines
         elif lines:
-            self.write([json_line({"type": "meta", "meta": meta}), *self._held, *lines] if empty else lines)
+            self.write([meta_line(meta), *self._held, *lines] if empty else lines)
             self._held = []
         self.meta = meta
 
@@ -138,7 +142,7 @@ class Unsaved:
 
 
 def _locked(path: Path) -> FileIO:
-    file = FileIO(path, "a+", opener=lambda name, flags: os.open(name, flags, 0o600))
+    file = FileIO(path, "a+", opener=private_opener)
     if not try_lock(file.fileno()):
         file.close()
         raise InUse(f"another process is writing {path}")

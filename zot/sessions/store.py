@@ -13,9 +13,8 @@ from actors.failures import Failure
 from actors.messages import ModelInfo
 from zot.config.options import Options
 from zot.fields import text_at
-from zot.sessions.file import FORMAT, InUse, SessionFile, Unsaved, name_for, new_meta
+from zot.sessions.file import FORMAT, InUse, SessionFile, Unsaved, meta_line, name_for, new_meta
 from zot.sessions.replay import Replay
-from zot.text import json_line
 
 HEAD_ROWS = 12  # a session's first prompt is among these
 
@@ -129,5 +128,5 @@ def _fork(source: Path, options: Options) -> SessionFile:
     lineage = {"parent": text_at(parent.meta, "id"), "fork_point": len(parent.past.messages)}
     meta = new_meta(options.cwd) | model | lineage
     fork = SessionFile(folder_for(options.home, options.cwd) / name_for(meta), meta)
-    fork.write([json_line({"type": "meta", "meta": meta}), *(line for line in lines if not Replay([line]).meta)])
+    fork.write([meta_line(meta), *(line for line in lines if not Replay([line]).meta)])
     return fork

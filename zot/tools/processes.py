@@ -11,6 +11,12 @@ from typing import Any
 
 PIPE_SIZE = 1 << 18
 
+
+def find_program(name: str) -> str | None:
+    """Relative entries of PATH are passed over, as they would find a program in the checkout."""
+    return shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
+
+
 if sys.platform == "win32":
     OWN_GROUP: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
     REAPER: list[str] = []
@@ -47,8 +53,7 @@ else:
 
     @functools.cache
     def shell() -> list[str]:
-        folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))  # never a `bash` in the checkout
-        return [shutil.which("bash", path=folders) or "/bin/sh", "-c"]
+        return [find_program("bash") or "/bin/sh", "-c"]
 
     def stop_group(pid: int) -> None:
         _signal(pid, signal.SIGTERM)

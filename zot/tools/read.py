@@ -9,13 +9,12 @@ import trio
 from actors.failures import ToolError
 from actors.messages import Image, ToolResult, ToolSpec
 from actors.ports import Invocation, Tool
-from zot.text import encoding_of
+from zot.text import SNIFF, encoding_of, is_binary
 from zot.tools import images
 from zot.tools.offload import offload
 from zot.tools.workspace import MAX_BYTES, MAX_LINES, Workspace, regular, schema
 
 BLOCK = 1 << 18  # characters
-SNIFF = 8_192  # bytes
 
 
 async def load_image(data: bytes) -> tuple[Image, str]:
@@ -64,11 +63,10 @@ def _read(path: Path, offset: int, limit: int, column: int) -> str | bytes:
             return start + file.read(images.MAX_SOURCE)
         if not start:
             return "(the file is empty)"
-        encoding = encoding_of(start)
-        if "\0" in start.decode(encoding, "replace"):
+        if is_binary(start):
             raise ToolError(f"{path} is a binary file of {path.stat().st_size:,} bytes")
         file.seek(0)
-        text = io.TextIOWrapper(file, encoding, "replace", newline="\n")
+        text = io.TextIOWrapper(file, encoding_of(start), "replace", newline="\n")
         ahead = _skip_columns(text, _skip_lines(text, offset - 1), column - 1)
         ahead += text.read(max(0, MAX_BYTES + 1 - len(ahead)))  # more than a page, to tell whether the file goes on
         return _page(ahead, offset, limit, column)

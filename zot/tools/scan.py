@@ -6,7 +6,6 @@ Hidden files count; `.git`, links, and whatever `.gitignore`, `.ignore` or `.git
 import itertools
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -14,7 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zot.text import encoding_of
+from zot.text import SNIFF, encoding_of, is_binary
+from zot.tools.processes import find_program
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -28,7 +28,7 @@ _Rules = list[tuple[int, "GitIgnoreSpec"]]  # each with the length of its folder
 
 def find(root: Path, glob: str, limit: int) -> list[str]:
     """The first `limit` files, by name, that `glob` matches."""
-    if ripgrep := _ripgrep():
+    if ripgrep := find_program("rg"):
         listing = _run([ripgrep, *_RIPGREP, "--files"], root)
         names: Iterator[str] = map(os.fsdecode, b"".join(listing).split(b"\0")[:-1])
     else:
@@ -40,7 +40,7 @@ def grep(root: Path, pattern: str, glob: str, ignore_case: bool, limit: int) -> 
     """Up to `limit` matching lines in the file or tree at `root`."""
     folder, target = (root, ".") if root.is_dir() else (root.parent, root.name)
     wanted = _matcher(glob)
-    if ripgrep := _ripgrep():
+    if ripgrep := find_program("rg"):
         flags = ["--with-filename", "--line-number", "--crlf", "--max-columns=2000", "--max-columns-preview"]
         lines = _run([ripgrep, *_RIPGREP, *flags, "-i" if ignore_case else "-s", "-e", pattern, "--", target], folder)
         hits = (hit for hit in _parse(lines) if wanted(hit[0]))
@@ -66,10 +66,6 @@ def _matcher(glob: str) -> Callable[[str], bool]:
     return GitIgnoreSpec.from_lines(["*", *globs] if glob.startswith("!") else globs).match_file
 
 
-def _ripgrep() -> str | None:
-    return shutil.which("rg", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
-
-
 def _run(argv: list[str], folder: Path) -> Iterator[bytes]:
     with (
         tempfile.TemporaryFile() as errors,
@@ -93,8 +89,8 @@ def _parse(lines: Iterator[bytes]) -> Iterator[Hit]:
 def _search(folder: Path, name: str, search: Callable[[str], object]) -> Iterator[Hit]:
     with suppress(OSError):
         with (folder / name).open("rb") as raw:
-            start = raw.read(8_192)
-        if "\0" in start.decode(encoding_of(start), "replace"):
+            start = raw.read(SNIFF)
+        if is_binary(start):
             return
         with (folder / name).open(encoding=encoding_of(start), errors="replace", newline="\n") as file:
             for number, line in enumerate(file, 1):
