@@ -38,4 +38,4 @@ def _leave(status: int) -> None:
 
         signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)
-    os._exit(status if status >= 0 else 128 - status)  # all is flushed and closed; tearing down modules takes 15 ms
+    os._exit(status if status >= 0 else 128 - status)  # all is flushed and closed; tearing down modules takes 5 ms

@@ -1,6 +1,6 @@
 """The HTTP shell: kept-alive connections, with the environment's proxy and certificate settings.
 
-This is httpcore, the engine of httpx, without httpx around it: that would add a fifth to every start-up.
+This is httpcore, the engine of httpx, without httpx around it: that would slow every start-up.
 """
 
 import functools
