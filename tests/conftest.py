@@ -1,4 +1,5 @@
 import os
+import threading
 
 import pytest
 import trio.testing  # noqa: F401 (the tests reach it through `trio`)
@@ -8,6 +9,7 @@ pytest.register_assert_rewrite("tests.support", "tests.telegram.botapi", "tests.
 
 from tests.support.program import QUIET, Program  # noqa: E402
 from tests.support.server import Server  # noqa: E402
+from tests.support.terminal import Terminal  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -46,3 +48,25 @@ def either(request, zot):
     """The program, in each dialect in turn."""
     zot.speak(request.param)
     return zot
+
+
+@pytest.fixture
+def tui(zot):
+    return Terminal(zot)
+
+
+@pytest.fixture
+def held(server):
+    """`held(reply)` is a script item that is not answered before `held.release()`."""
+
+    def hold(reply):
+        def answer(request):
+            gate.wait(60)
+            return reply
+
+        return answer
+
+    gate = threading.Event()
+    hold.release = gate.set
+    yield hold
+    gate.set()

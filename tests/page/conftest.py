@@ -1,7 +1,6 @@
 import pytest
 
 from tests.page.browser import CHROMIUM, DESKTOP, Line, Window, open_browser
-from tests.tui.conftest import held as held
 from tests.web.conftest import web as web
 
 

@@ -4,7 +4,7 @@ import io
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.tui.conftest import images_in, said
+from tests.support.server import images_in, said
 
 COPY = """([html, bytes]) => navigator.clipboard.write([new ClipboardItem({
     "image/png": new Blob([new Uint8Array(bytes)], { type: "image/png" }),

@@ -3,9 +3,8 @@ import io
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.support.server import Reply, bash, say
+from tests.support.server import Reply, bash, images_in, said, say
 from tests.support.web import Web
-from tests.tui.conftest import images_in, said
 
 
 def attach(window, size=(40, 30)):

@@ -2,9 +2,9 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.server import bash, say
+from tests.support.program import configure
+from tests.support.server import bash, said, say
 from tests.support.web import Web
-from tests.tui.conftest import configure, said
 
 
 def test_the_sidebar_starts_finds_renames_and_deletes(zot, web, window, server, held):

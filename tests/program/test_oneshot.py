@@ -10,9 +10,9 @@ import sys
 
 import pytest
 
+from tests.support.pictures import picture
 from tests.support.program import ZOT, frames, is_dead, pid_in, types, wait_until
 from tests.support.server import Call, Reply, bash, say, use
-from tests.tools.test_read import picture
 
 
 def prompt_of(request):

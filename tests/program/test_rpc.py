@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.pictures import picture
 from tests.support.program import is_dead, pid_in, types, wait_until
 from tests.support.server import Call, Reply, bash, say
-from tests.tools.test_read import picture
 
 HELD = bash("echo $$ > pid; until [ -e go ]; do sleep 0.02; done")
 

@@ -7,9 +7,9 @@ import pytest
 import trio
 
 import zot as sdk
+from tests.support.pictures import picture
 from tests.support.program import is_dead, pid_in
 from tests.support.server import Reply, bash, say, use
-from tests.tools.test_read import picture
 
 
 @pytest.fixture

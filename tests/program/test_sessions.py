@@ -8,11 +8,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.program import frames, pid_in, wait_until
-from tests.support.server import Call, Reply, bash, say, use
-from tests.tui.conftest import said
+from tests.support.server import Call, Reply, bash, said, say, use
 from zot.sessions.store import folder_for
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "stored/sessions"
 
 
 def rows(path):

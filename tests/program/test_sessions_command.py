@@ -3,8 +3,9 @@ from html.parser import HTMLParser
 
 import pytest
 
-from tests.support.server import Call, Reply, bash, say
-from tests.tui.conftest import picture, rows, said
+from tests.support.pictures import noise
+from tests.support.program import rows
+from tests.support.server import Call, Reply, bash, said, say
 
 MARKUP = """<script>alert(1)</script><img src="http://a.example/b" onerror=x>&amp;</pre></style>"""
 
@@ -65,7 +66,7 @@ class Page(HTMLParser):
 
 
 def test_the_page_stands_alone_and_keeps_text_text(zot, server):
-    (zot.work / "a.png").write_bytes(picture())
+    (zot.work / "a.png").write_bytes(noise())
     calls = [Call("bash", {"command": f"echo '{MARKUP}'"}), Call("write", {"path": "f", "content": MARKUP})]
     reply = f'{MARKUP} ![x](http://a.example/c) [y](javascript:alert(1))\n\n```"><b>\n{MARKUP}\n```\n**bold**'
     server.script = [Reply(thought=MARKUP, calls=[*calls, Call("read", {"path": "a.png"})]), say(reply)]

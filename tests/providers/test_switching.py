@@ -13,7 +13,7 @@ from zot.config.options import Options
 from zot.desk import open_desk
 from zot.sessions.rows import from_row, to_row
 
-SIGNED = Path(__file__).parents[1] / "program/samples/format-1-signed.jsonl"
+SIGNED = Path(__file__).parents[1] / "stored/sessions/format-1-signed.jsonl"
 TABLES = """
 models.precise = {provider = "work", model_id = "m", temperature = 0.1}
 models.wild = {provider = "work", model_id = "m", temperature = 1.5}

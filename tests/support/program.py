@@ -141,3 +141,20 @@ class Client:
         rest = frames(self.child.stdout.read().decode())
         self.child.wait(20)
         return rest
+
+
+def configure(zot, text):
+    zot.home.mkdir(exist_ok=True)
+    (zot.home / "config.toml").write_text(text)
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def program(zot, name, script):
+    """Put a shell script on zot's PATH."""
+    (folder := zot.work.parent / "bin").mkdir(exist_ok=True)
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+    zot.env["PATH"] = f"{folder}:{zot.env['PATH']}"

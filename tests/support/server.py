@@ -196,3 +196,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _chunk(text):
     return b"%x\r\n%s\r\n" % (len(text.encode()), text.encode())
+
+
+def said(request):
+    return [b["text"] for m in request.json["messages"] for b in m["content"] if b["type"] == "text"]
+
+
+def images_in(request):
+    return [b for m in request.json["messages"] for b in m["content"] if b["type"] == "image"]

@@ -1,21 +1,16 @@
 """What a person does in the chat, with the real daemon."""
 
-import io
 import re
 import stat
 from pathlib import Path
 
 from PIL import Image
 
+from tests.support.pictures import picture
 from tests.support.program import is_dead, pid_in, wait_until
 from tests.support.server import Call, Reply, bash, say, use
 from tests.telegram.botapi import BAD_GATEWAY, SECRET, STRANGER, TOKEN, bad
 from tests.telegram.daemon import WAIT, last_prompt, prompts
-
-
-def picture(size=(8, 8)):
-    Image.new("RGB", size, "red").save(buffer := io.BytesIO(), "PNG")
-    return buffer.getvalue()
 
 
 def test_one_message_shows_the_progress_and_messages_queue_in_order(bot, api, server, zot):
@@ -89,7 +84,7 @@ def test_photos_and_files_reach_the_model(bot, api, server, zot):
     bot.run().expect("echo: compare")
     blocks = server.last.json["messages"][-1]["content"]
     assert len(server.requests) == 1 and [block["type"] for block in blocks].count("image") == 3
-    assert [Image.open(path).width for path in saved()] == [20, 30, 8]
+    assert [Image.open(path).width for path in saved()] == [20, 30, 64]
 
     api.write(document=api.attach(b"a,b\n", file_name="../../" + "é" * 200 + " x.csv"), caption="/help me sum it")
     bot.expect("echo: /help me sum it")

@@ -12,13 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from actors.failures import ToolError
+from tests.support.pictures import picture
 from zot.tools import read
 from zot.tools.images import MAX_ENCODED
-
-
-def picture(size=(64, 48), format="PNG", mode="RGB", **options):
-    Image.new("RGB", size, "red").convert(mode).save(buffer := io.BytesIO(), format, **options)
-    return buffer.getvalue()
 
 
 def opened(result):

@@ -3,10 +3,9 @@ import json
 import re
 import tomllib
 
-from tests.support.program import is_dead, pid_in
-from tests.support.server import bash, say, use
+from tests.support.program import is_dead, pid_in, program
+from tests.support.server import bash, said, say, use
 from tests.support.terminal import ENTER, ESC, Terminal, ctrl
-from tests.tui.conftest import program, said
 
 
 def test_help_lists_commands_and_keys(tui):

@@ -3,10 +3,9 @@ import signal
 
 import pytest
 
-from tests.support.program import is_dead, pid_in
+from tests.support.program import is_dead, pid_in, rows
 from tests.support.server import bash
 from tests.support.terminal import ENTER, UP, Terminal, ctrl
-from tests.tui.conftest import rows
 
 
 @pytest.mark.parametrize("keys", ["/exit\r", "/quit\r", "/q\r", ctrl("d"), ctrl("c") * 2, "\x1b[99;5u" * 2])

@@ -1,6 +1,6 @@
-from tests.support.server import say
+from tests.support.program import rows
+from tests.support.server import said, say
 from tests.support.terminal import DOWN, ENTER, ESC, TAB, Terminal, ctrl
-from tests.tui.conftest import rows, said
 
 
 def test_the_picker_searches_renames_deletes_and_resumes(zot, server):

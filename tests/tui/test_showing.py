@@ -7,9 +7,10 @@ from pathlib import Path
 import PIL.Image
 import pytest
 
+from tests.support.pictures import noise
+from tests.support.program import configure
 from tests.support.server import Call, Reply, bash, say, use
 from tests.support.terminal import ENTER, PAGE_UP, Terminal, ctrl
-from tests.tui.conftest import configure, picture
 
 HOSTILE = "a\x1b[?1049hb\x1b]52;c;eA==\x07c\rd\x1b[2Je\u202ef[/x][a=b]"
 
@@ -173,7 +174,7 @@ def test_a_bad_setting_is_named(zot, settings, complaint):
 @pytest.mark.parametrize("env", [{"KITTY_WINDOW_ID": "1"}, {"TERM_PROGRAM": "iTerm.app"}, {"TMUX": "1"}])
 def test_images_are_drawn_where_the_terminal_can(zot, server, env):
     zot.env |= env
-    (zot.work / "a.jpg").write_bytes(picture("JPEG"))
+    (zot.work / "a.jpg").write_bytes(noise("JPEG"))
     server.script = [use("read", path="a.jpg")]
     (tui := Terminal(zot)).send("look", until="done")
     kitty = re.findall(rb"\x1b_G(?:a=T,f=100,q=2,c=15,)?m=([01]);([^\x1b]{1,4096})\x1b\\", tui.raw)

@@ -2,9 +2,10 @@ import stat
 
 import pytest
 
-from tests.support.program import is_dead, pid_in
+from tests.support.pictures import noise
+from tests.support.program import configure, is_dead, pid_in, program
+from tests.support.server import images_in, said
 from tests.support.terminal import BACKSPACE, DOWN, ENTER, ESC, LEFT, TAB, UP, Terminal, ctrl, paste
-from tests.tui.conftest import configure, images_in, picture, program, said
 
 
 def test_editing_keys(tui, server):
@@ -121,7 +122,7 @@ def test_a_path_is_a_prompt_and_a_typo_is_not(tui, server):
 def test_mentions_search_the_project_and_attach_images(zot, server):
     for name in ("src/deep/parser.py", "ignored/parser.py", "docs/my shot.png"):
         (zot.work / name).parent.mkdir(parents=True)
-        (zot.work / name).write_bytes(picture() if name.endswith("png") else b"")
+        (zot.work / name).write_bytes(noise() if name.endswith("png") else b"")
     (zot.work / ".gitignore").write_text("ignored\n")
     tui = Terminal(zot)
     tui.type("see @prsr")
@@ -138,7 +139,7 @@ def test_mentions_search_the_project_and_attach_images(zot, server):
 
 
 def test_a_damaged_image_sends_nothing_and_keeps_the_draft(zot, server):
-    (zot.work / "a.png").write_bytes(picture()[:100])
+    (zot.work / "a.png").write_bytes(noise()[:100])
     (tui := Terminal(zot)).send("what is @a.png? Tell", until="a.png: the image is damaged")
     tui.drafts("what is @a.png? Tell")
     assert not server.requests
@@ -161,7 +162,7 @@ def test_tab_completes_paths(zot):
 
 
 def test_an_image_comes_from_the_clipboard_or_is_dropped(zot, server):
-    (shot := zot.work / "a shot.png").write_bytes(picture())
+    (shot := zot.work / "a shot.png").write_bytes(noise())
     program(zot, "xclip", f"cat '{shot}'")
     zot.env["DISPLAY"] = ":none"
     tui = Terminal(zot, size=(250, 30))

@@ -2,10 +2,9 @@
 
 import time
 
-from tests.support.program import is_dead, pid_in, wait_until
-from tests.support.server import Reply, bash, say, use
+from tests.support.program import configure, is_dead, pid_in, wait_until
+from tests.support.server import Reply, bash, said, say, use
 from tests.support.terminal import BACKSPACE, DOWN, ENTER, ESC, UP, Terminal, ctrl
-from tests.tui.conftest import configure, said
 from zot.frontends.tui.window import LULL
 
 SLEEP = "sleep 99 & echo $! > pid; wait"

@@ -5,9 +5,8 @@ import pytest
 from actors.failures import Failure
 from tests.local.conftest import serving
 from tests.support.dialog import ScriptedDialog
-from tests.support.server import say
+from tests.support.server import said, say
 from tests.telegram.conftest import api, bot  # noqa: F401
-from tests.tui.conftest import said
 from tests.voice.test_program import room  # noqa: F401
 from tests.zotfile.conftest import owl  # noqa: F401
 from zot.voice.models import whisper_folder

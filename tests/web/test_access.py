@@ -6,9 +6,9 @@ import stat
 import pytest
 import trustme
 
-from tests.support.server import bash, say
+from tests.support.program import configure
+from tests.support.server import bash, said, say
 from tests.support.web import Socket, Web
-from tests.tui.conftest import configure, said
 from zot.frontends.web.gate import TRIES
 
 

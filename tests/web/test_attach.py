@@ -1,9 +1,9 @@
 import signal
 
-from tests.support.server import Call, Reply, bash, say, use
+from tests.support.pictures import noise
+from tests.support.server import Call, Reply, bash, images_in, said, say, use
 from tests.support.terminal import ENTER, ESC, Terminal, ctrl
 from tests.support.web import Web
-from tests.tui.conftest import images_in, picture, said
 
 
 def attach(zot, *words, **options):
@@ -11,7 +11,7 @@ def attach(zot, *words, **options):
 
 
 def test_it_looks_just_like_a_session_of_one_s_own(zot, web, server):
-    (zot.work / "a.png").write_bytes(picture())
+    (zot.work / "a.png").write_bytes(noise())
     shown = []
     for tui in (Terminal(zot), attach(zot, web.url)):
         (zot.work / "f").unlink(missing_ok=True)

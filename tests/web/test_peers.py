@@ -7,7 +7,6 @@ import pytest
 
 from tests.support.program import wait_until
 from tests.support.server import say
-from tests.tui.conftest import held as held
 from zot.frontends.web import guest
 from zot.frontends.web.routes import MAX_GUEST_SOCKETS
 

@@ -4,11 +4,9 @@ from attrs import evolve
 
 from actors.commands import SetConfirm
 from actors.failures import Refused
-from tests.support.program import types, wait_until
-from tests.support.server import Reply, bash, say
+from tests.support.program import configure, types, wait_until
+from tests.support.server import Reply, bash, said, say
 from tests.support.web import Web
-from tests.tui.conftest import configure, said
-from tests.tui.conftest import held as held
 from zot.config.options import Options
 from zot.frontends.state import state_of
 from zot.frontends.web import host
