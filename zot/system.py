@@ -1,7 +1,35 @@
-"""What files need that differs by system: a lock that ends with its process, and durable names."""
+"""What differs from one system or install to the next: zot's own Python, trusted roots, locks and durable names."""
 
 import os
 import sys
+
+# Where Debian and Arch, Fedora, SUSE and macOS keep the certificates that they trust.
+_ROOTS = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+)
+
+
+def python(*arguments: str) -> list[str]:
+    """The command that runs zot's own Python, which imports nothing from the working folder.
+
+    It passes over PYTHONPATH and the user's own packages if this process does, as under pipx or from the archive.
+    """
+    deaf = {"-E": sys.flags.ignore_environment, "-s": sys.flags.no_user_site}
+    return [sys.executable, "-P", *(flag for flag, on in deaf.items() if on), *arguments]
+
+
+def overlooked_roots() -> str | None:
+    """The system's file of certificates, if this Python brought an OpenSSL along that does not know where it is."""
+    import ssl
+
+    known = ssl.get_default_verify_paths()
+    if sys.platform == "win32" or known.cafile or known.capath:
+        return None
+    return next(filter(os.path.isfile, _ROOTS), None)
+
 
 if sys.platform == "win32":
     import msvcrt
