@@ -1,62 +1,107 @@
 """Run a packaged agent, which can do only what its manifest declares. You see that first, and are asked.
 
 The usual flags and modes apply: `zot run REF -p PROMPT`, `zot run REF --json PROMPT`, `zot run REF rpc`.
+So do the servers, each with its own flags: `zot run REF web`, `zot run REF acp`, `zot run REF tg start`.
 """
 
 import os
 import shlex
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from itertools import chain, islice
 
 from actors.failures import Failure
-from zot.cli.arguments import add_run_flags
+from zot.cli.arguments import ALIASES, add_run_flags, build_command_parser
 from zot.cli.flags import options_from
 from zot.config.home import make_private_folder
 from zot.dialog import Dismissed
 from zot.frontends import stdio
 from zot.frontends.console import Console
-from zot.zotfile.agent import prepare
+from zot.zotfile.agent import PackagedAgent, prepare
 from zot.zotfile.bundle import PIN_HELP, REF_HELP, open_bundle
 from zot.zotfile.consent import Consent
 from zot.zotfile.entry import default_prompt
 
+SERVERS = ("web", "acp", "telegram-bot")
+CONSENT = "ZOT_AGENT_CONSENT"
+_SWITCHES = {
+    ("-y", "--yes"): "accept its permissions, for this run only",
+    ("--unconfined",): "give it a shell even if this system cannot confine one",
+    ("--take-over",): "with -y: let it have another source's data of that name",
+}
+
 
 def describe(parser: ArgumentParser) -> None:
-    parser.usage = "zot run REF [flags] [PROMPT]"
+    parser.usage = "zot run REF [flags] [PROMPT]\n       zot run REF web|acp|tg ..."
     parser.set_defaults(list_models=False)
     flag = parser.add_argument
     flag("ref", metavar="REF", help=REF_HELP)
-    flag("-y", "--yes", action="store_true", help="accept its permissions, for this run only")
     flag("--digest", metavar="sha256:HEX", help=PIN_HELP)
-    flag("--unconfined", action="store_true", help="give it a shell even if this system cannot confine one")
-    flag("--take-over", action="store_true", help="with -y: let it have another source's data of that name")
+    for names, about in _SWITCHES.items():
+        flag(*names, action="store_true", help=about)
     flag("-d", "--debug", action="store_true", help="trace requests and timings on stderr")
     add_run_flags(parser)
+
+
+def parse_serving(argv: Sequence[str]) -> Namespace | None:
+    """The arguments of `zot run REF COMMAND ...`, if they are that. The flags of `run` may stand anywhere."""
+    own, rest, words = list[str](), list[str](), iter(argv)
+    for word in words:
+        is_own = word.partition("=")[0] in ("--digest", *chain(*_SWITCHES))
+        (own if is_own else rest).extend([word, *islice(words, word == "--digest")])
+    if len(rest) < 2 or rest[0].startswith("-") or (name := ALIASES.get(rest[1], rest[1])) not in SERVERS:
+        return None
+    served = build_command_parser(name).parse_args(rest[2:])
+    if any(getattr(served, errand, None) for errand in ("topic", "login")) or "cwd" not in served:
+        return served  # such as `tg stop`, or the `--login` that an editor adds: no agent runs
+    ours = build_command_parser("run").parse_args([rest[0], *own])
+    return Namespace(**vars(ours) | vars(served) | {"perform": partial(_serve, served.perform)})
 
 
 async def run(arguments: Namespace) -> int:
     from zot.cli.run import start
 
+    async with _admitted(arguments) as agent:
+        if not agent:
+            return 0
+        resumes = options_from(arguments).resume is not False or arguments.pick
+        if not (arguments.prompt or arguments.voice) and arguments.mode != "rpc" and (arguments.mode or not resumes):
+            arguments.prompt = default_prompt(agent.bundle.manifest)
+        return await start(arguments)
+
+
+async def _serve(serve: Callable[[Namespace], Awaitable[int]], arguments: Namespace) -> int:
+    async with _admitted(arguments) as agent:
+        if not agent:
+            return 0
+        if getattr(arguments, "action", "") == "start":  # it runs this command again, with no terminal to ask at
+            os.environ[CONSENT] = agent.bundle.digest
+        return await serve(arguments)
+
+
+@asynccontextmanager
+async def _admitted(arguments: Namespace) -> AsyncIterator[PackagedAgent | None]:
+    """None if the user says no. Otherwise, `options_from` applies the agent from now on."""
     options = options_from(arguments)
     make_private_folder(within := options.home / "tmp")  # where no agent can write
     async with open_bundle(arguments.ref, arguments.digest, within) as bundle:
         agent = await prepare(bundle, options, _command(arguments), arguments.unconfined)
-        if not await _consents(Consent(bundle, agent.grant, options.home), arguments):
+        if await _consents(Consent(bundle, agent.grant, options.home), bundle.digest, arguments):
+            make_private_folder(agent.grant.data)
+            arguments.zotfile = agent
+            yield agent
+        else:
             stdio.say(f"{agent.name} was not run")
-            return 0
-        make_private_folder(agent.grant.data)
-        arguments.zotfile = agent
-        resumes = options.resume is not False or arguments.pick
-        if not (arguments.prompt or arguments.voice) and arguments.mode != "rpc" and (arguments.mode or not resumes):
-            arguments.prompt = default_prompt(bundle.manifest)
-        return await start(arguments)
+            yield None
 
 
-async def _consents(consent: Consent, arguments: Namespace) -> bool:
+async def _consents(consent: Consent, digest: str, arguments: Namespace) -> bool:
     by_person = False
     if not consent.remembered:
         stdio.stderr.write(consent.screen())
-        if arguments.yes or os.environ.get("ZOT_AGENT_CONSENT") == "1":
+        if arguments.yes or os.environ.get(CONSENT) in ("1", digest):
             if consent.takes_over and not arguments.take_over:
                 raise Failure("-y does not hand one agent's data to another; if that is meant, add --take-over")
         elif os.isatty(0) and os.isatty(2):
