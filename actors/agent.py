@@ -74,6 +74,7 @@ class Agent:
         self._mailbox = Mailbox[Command]()
         self._queue: list[Work] = []
         self._running: Work | None = None
+        self._ended: Done | None = None
         self._scope = trio.CancelScope()
         self._steerable = False
         self._level = setup.reasoning  # the crew gets it between turns
@@ -93,7 +94,7 @@ class Agent:
         return Snapshot(
             model=crew.model.info,
             reasoning=self._level,
-            messages=tuple(message.as_shown() for message in crew.history.messages),
+            messages=tuple(crew.history.shown),
             unfinished=tuple(self._events.unfinished),
             running=self._running,
             queued=tuple(self._queue),
@@ -103,6 +104,7 @@ class Agent:
             preamble=crew.history.preamble,
             confirm=crew.approvals.required,
             title=crew.title,
+            ended=self._ended,
         )
 
     def announce(self, event: Notice | Touched | PluginEvent) -> None:
@@ -169,14 +171,12 @@ class Agent:
             case Clear() | Rewind() | SetModel() if self._running:
                 raise Refused(BUSY)
             case Clear():
-                crew.history.restart(())
-                self._events.post(Cleared())
+                self._cut(0, Cleared())
             case Rewind(index):
                 messages = crew.history.messages
                 if not 0 <= index < len(messages) or not messages[index].is_prompt:
                     raise Refused("there is no prompt at that place in the conversation")
-                crew.history.restart(messages[:index])
-                self._events.post(Rewound(messages[index]))
+                self._cut(index, Rewound(messages[index]))
             case SetModel(provider, model):
                 crew.use(crew.setup.find_model(provider, model))
                 self._events.post(ModelChanged(crew.model.info, self._level))
@@ -186,6 +186,11 @@ class Agent:
                 self._events.post(ModelChanged(crew.model.info, self._level))
             case _:
                 assert_never(command)
+
+    def _cut(self, keep: int, event: Cleared | Rewound) -> None:
+        self._crew.history.restart(self._crew.history.messages[:keep])
+        self._ended = None
+        self._events.post(event)
 
     # The queue
 
@@ -226,7 +231,7 @@ class Agent:
     # One piece of work
 
     def _start(self, work: Work) -> None:
-        self._running, self._steerable = work, isinstance(work, Prompt)
+        self._running, self._ended, self._steerable = work, None, isinstance(work, Prompt)
         self._scope = trio.CancelScope(relative_deadline=self._crew.setup.limits.seconds)
         self._events.post(Started(work))
         self._turns.start_soon(self._see_through, work)
@@ -243,7 +248,8 @@ class Agent:
             reason, error = "error", explain(failure)
         self._running, self._crew.reasoning = None, self._level
         self._crew.tell()
-        self._events.post(Done(work.id, reason, error, history.total - before, history.total))
+        self._ended = Done(work.id, reason, error, history.total - before, history.total)
+        self._events.post(self._ended)
         if self._queue:
             self._start(self._queue.pop(0))
         self._idle.unpark_all()

@@ -3,9 +3,10 @@
 import os
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import field
 
 from actors.messages import Image
+from actors.values import frozen
 
 Level = Literal["", "off", "minimum", "low", "medium", "high", "xhigh", "max"]  # "" leaves it to the provider
 Choice = Literal["once", "tool", "session", "deny"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from actors import summary, tokens
 from actors.broadcast import Broadcast
@@ -14,6 +14,7 @@ from actors.mailbox import Mailbox
 from actors.messages import Message, Preamble, Usage
 from actors.ports import Model, Request, Surroundings
 from actors.provider_stream import Batch, stream_reply
+from actors.values import frozen
 
 KEEP_MESSAGES = 4
 KEEP_SHARE = 0.25  # of the window, at most, for the messages that stay

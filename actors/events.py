@@ -6,10 +6,9 @@ for a steering prompt, a `UserMessage` inside the turn that it joined.
 
 from typing import Literal
 
-from attrs import frozen
-
 from actors.commands import Choice, Level, Work
 from actors.messages import Message, ModelInfo, Preamble, ToolCall, ToolResult, Usage
+from actors.values import frozen
 
 Stop = Literal["end", "tool_use", "length", "refusal", "error", "aborted"]
 Reason = Literal[
@@ -251,3 +250,4 @@ class Snapshot:
     preamble: Preamble
     confirm: bool
     title: str
+    ended: Done | None  # of the latest work, until more starts or the transcript shrinks

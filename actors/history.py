@@ -26,9 +26,8 @@ class History:
         self._wanted = wanted
         self._begun = past.preamble is not None
         self.preamble = past.preamble or wanted
-        self.messages = list(past.messages)
+        self._hold(past.messages)
         self.total = past.total
-        self.call_ids = _call_ids(self.messages)
         self._open: dict[str, ToolResult | None] = {}  # the last reply's calls, until all have a result
         self._announced = 0  # how many of them have had their ToolFinished
         self._told = next(
@@ -56,8 +55,7 @@ class History:
         kept = [message for message in given if "digest" not in message.meta]  # the new system prompt outdates those
         if kept != self.messages:
             self._writer.record(Replaced(tuple(kept)))
-        self.messages = [message.unsigned() for message in kept]
-        self.call_ids = _call_ids(self.messages)
+        self._hold(map(Message.unsigned, kept))
         self.preamble, self._begun, self._told = self._wanted, True, _digest(self._wanted.system)
         self.tokens = self._estimate()
         self._writer.record(self.preamble)
@@ -115,8 +113,14 @@ class History:
         self.total += usage
         self._events.post(Spent(usage, self.total, 0, auxiliary=True))
 
+    def _hold(self, messages: Iterable[Message]) -> None:
+        self.messages = list(messages)
+        self.shown = list(map(Message.as_shown, self.messages))
+        self.call_ids = {call.id for message in self.messages for call in message.calls}
+
     def _append(self, message: Message) -> None:
         self.messages.append(message)
+        self.shown.append(message.as_shown())
         self.tokens += tokens.of_messages([message])
         self._writer.record(message)
         self._events.settle()
@@ -128,10 +132,6 @@ class History:
 def fingerprint(call: ToolCall) -> int:
     """Equal for two calls that ask for the same thing."""
     return hash((call.name, repr(sorted(call.arguments.items()))))
-
-
-def _call_ids(messages: Iterable[Message]) -> set[str]:
-    return {call.id for message in messages for call in message.calls}
 
 
 def _digest(system: str) -> str:

@@ -2,11 +2,10 @@
 
 import math
 
-from attrs import frozen
-
 from actors.failures import Halt, Refused
 from actors.history import fingerprint
 from actors.messages import Message, ModelInfo
+from actors.values import frozen
 
 COMPACT_AT = 0.85
 WARN_AFTER, STOP_AFTER = 4, 10  # steps in a row that brought nothing new

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal
 
-from attrs import astuple, evolve, field, frozen
+from attrs import astuple, evolve, field
+
+from actors.values import frozen
 
 Role = Literal["user", "assistant", "tool"]
 Arguments = Mapping[str, Any]
 
 
-@frozen
+@frozen(slots=True)
 class Text:
     text: str
     signature: str = ""  # like that of `Reasoning`
@@ -32,7 +34,7 @@ class Reasoning:
     redacted: bool = False
 
 
-@frozen
+@frozen(slots=True)
 class ToolCall:
     id: str
     name: str
@@ -41,7 +43,7 @@ class ToolCall:
     signature: str = ""  # like that of `Reasoning`
 
 
-@frozen
+@frozen(slots=True)
 class FileState:
     """The file that a call read or changed. It is for front ends and bookkeeping; the model never sees it."""
 
@@ -50,7 +52,7 @@ class FileState:
     diff: str | None = None  # None if the call only read
 
 
-@frozen
+@frozen(slots=True)
 class ToolResult:
     call_id: str
     content: tuple[Text | Image, ...]
@@ -65,7 +67,7 @@ class ToolResult:
 Block = Text | Image | Reasoning | ToolCall | ToolResult
 
 
-@frozen
+@frozen(slots=True)
 class Message:
     """One entry of the transcript. A `tool` message holds every result of the step before it.
 

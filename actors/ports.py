@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Protocol
 
-from attrs import define, frozen
+from attrs import define
 
 from actors.commands import Level, Prompt
 from actors.events import Delta, Renamed, Spent, Stop
@@ -20,6 +20,7 @@ from actors.messages import (
     ToolSpec,
     Usage,
 )
+from actors.values import frozen
 
 
 @frozen

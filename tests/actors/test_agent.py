@@ -224,3 +224,12 @@ async def test_a_bug_ends_one_turn_and_goes_to_the_log(caplog, autojump_clock):
         assert "internal error" in (await stage.run()).error
         assert (await stage.run()).reason == "end"
     assert caplog.text.count("Traceback") == 1
+
+
+async def test_a_snapshot_tells_how_the_last_turn_ended_until_that_is_undone(autojump_clock):
+    async with on_stage(ScriptedModel(says("cut", "length"))) as stage:
+        assert stage.agent.snapshot().ended is None
+        done = await stage.run()
+        assert stage.agent.snapshot().ended == done and done.reason == "length"
+        await stage.agent.send(Rewind(0))
+        assert stage.agent.snapshot().ended is None

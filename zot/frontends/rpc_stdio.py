@@ -5,6 +5,7 @@ from contextlib import aclosing
 from actors.broadcast import Watch
 from actors.mailbox import open_nursery
 from zot.frontends import stdio
+from zot.frontends.outlet import Outlet
 from zot.frontends.rpc import BadToken, Rpc
 from zot.runtime import Session
 
@@ -14,7 +15,7 @@ MAX_UNSENT = 64 * 1024 * 1024  # a client that keeps asking and never reads has 
 
 async def serve(session: Session, token: str, show_reasoning: bool) -> int:
     """Serve until stdin has ended and all accepted work is done. Return the exit status."""
-    outlet = stdio.Outlet()
+    outlet = Outlet()
     with session.agent.watch() as watch:
         rpc = Rpc(outlet.send, token, show_reasoning)
         rpc.join(session, watch)
@@ -29,13 +30,13 @@ async def serve(session: Session, token: str, show_reasoning: bool) -> int:
     return status
 
 
-async def _forward_events(watch: Watch, rpc: Rpc, outlet: stdio.Outlet) -> None:
+async def _forward_events(watch: Watch, rpc: Rpc, outlet: Outlet) -> None:
     async for batch in watch:
         rpc.forward(batch)
         await outlet.drain()
 
 
-async def _read_commands(rpc: Rpc, outlet: stdio.Outlet) -> int:
+async def _read_commands(rpc: Rpc, outlet: Outlet) -> int:
     status = 0
     async with aclosing(stdio.read_lines(MAX_LINE)) as lines:
         async for line in lines:

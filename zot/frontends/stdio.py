@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, suppress
 
 import trio
 
-from zot.text import inert, json_line
+from zot.text import inert
 
 READ_SIZE = 1 << 16
 MAX_BACKLOG = 10_000  # writes to stderr
@@ -46,32 +46,6 @@ class _Stderr:
 
 
 stderr = _Stderr()
-
-
-class Outlet:
-    """Frames on their way out. Adding one never waits, so commands are heard even if nobody reads stdout."""
-
-    def __init__(self) -> None:
-        self._unsent = bytearray()
-        self._writing = 0
-        self._changed = trio.lowlevel.ParkingLot()
-
-    def send(self, frame: object) -> None:
-        self._unsent += json_line(frame)
-        self._changed.unpark_all()
-
-    async def drain(self, to: int = 0) -> None:
-        while len(self._unsent) + self._writing > to:
-            await self._changed.park()
-
-    async def run(self) -> None:
-        while True:
-            while not self._unsent:
-                await self._changed.park()
-            data, self._unsent, self._writing = bytes(self._unsent), bytearray(), len(self._unsent)
-            await write(data)
-            self._writing = 0
-            self._changed.unpark_all()
 
 
 def ending_signals() -> AbstractContextManager[AsyncIterator[int]]:

@@ -12,7 +12,7 @@ from zot.dialog import Dialog, Dismissed, Item
 from zot.fields import text_at
 from zot.frontends.acp.markup import fenced, plain
 from zot.frontends.acp.prompts import ORIGIN
-from zot.frontends.stdio import Outlet
+from zot.frontends.outlet import Outlet
 from zot.jsonrpc import Frame, Peer, RpcError, frame
 from zot.text import inert
 

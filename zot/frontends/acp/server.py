@@ -19,6 +19,7 @@ from zot.frontends import stdio
 from zot.frontends.acp.dialog import Editor, EditorDialog
 from zot.frontends.acp.prompts import read_servers
 from zot.frontends.acp.thread import Thread
+from zot.frontends.outlet import Outlet
 from zot.jsonrpc import INVALID_REQUEST, Frame, Id, Method, Peer, RpcError, error_frame, frame
 from zot.sessions import store
 from zot.sessions.export import delete_session
@@ -46,7 +47,7 @@ class _Held:
 
 
 class _Server:
-    def __init__(self, options: Options, outlet: stdio.Outlet, nursery: trio.Nursery) -> None:
+    def __init__(self, options: Options, outlet: Outlet, nursery: trio.Nursery) -> None:
         self._options, self._outlet, self._nursery = options, outlet, nursery
         self._held: dict[str, _Held] = {}
         self._swapping = trio.StrictFIFOLock()  # or a session that is loaded twice at once would fork
@@ -212,7 +213,7 @@ class _Server:
 
 async def serve(options: Options) -> int:
     """Until stdin ends or a signal comes. Either aborts all work, and stores it. Return the exit status."""
-    outlet, status = stdio.Outlet(), 0
+    outlet, status = Outlet(), 0
 
     async def listen() -> None:
         nonlocal status
