@@ -157,7 +157,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         print(answer(argv[1:]), end="")
         raise SystemExit
     if argv[:1] == ["run"]:  # it takes a prompt and a mode, as plain zot does
-        return _parse_run(build_command_parser("run"), argv[1:])
+        from zot.cli.commands.run import parse_serving
+
+        return parse_serving(argv[1:]) or _parse_run(build_command_parser("run"), argv[1:])
     if argv and (name := ALIASES.get(argv[0], argv[0])) in COMMANDS:
         return build_command_parser(name).parse_args(argv[1:])
     return _parse_run(build_parser(), argv)

@@ -6,20 +6,20 @@ import sys
 
 from zot.cli.arguments import UsageError, parse
 
-# If they are installed, httpcore loads these for asyncio and HTTP/2, and httpx its own command line. None in
-# `sys.modules` makes an import fail, which both expect.
-NOT_FOR_HTTPCORE = ("anyio", "h2")
+# If they are there, httpcore loads these for asyncio and HTTP/2, shutil for archives, and httpx its own command line.
+# None in `sys.modules` makes an import fail, which all three expect.
+NOT_AT_START = ("anyio", "h2", "bz2", "lzma")
 
 
 def main() -> None:
     _fill_closed_streams()
     gc.disable()  # importing makes no garbage, yet would set off dozens of collections
     try:
-        sys.modules.update(dict.fromkeys((*NOT_FOR_HTTPCORE, "httpx._main")))  # type: ignore[arg-type]
+        sys.modules.update(dict.fromkeys((*NOT_AT_START, "httpx._main")))  # type: ignore[arg-type]
         arguments = parse(sys.argv[1:])
         from zot.cli.run import run
 
-        for name in NOT_FOR_HTTPCORE:
+        for name in NOT_AT_START:
             del sys.modules[name]
         gc.freeze()
         gc.enable()
