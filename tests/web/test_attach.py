@@ -4,6 +4,7 @@ from tests.support.pictures import noise
 from tests.support.server import Call, Reply, bash, images_in, said, say, use
 from tests.support.terminal import ENTER, ESC, Terminal, ctrl
 from tests.support.web import Web
+from tests.voice.test_program import room as room
 
 
 def attach(zot, *words, **options):
@@ -75,6 +76,17 @@ def test_it_connects_again_when_the_server_is_back(zot, web, server):
     tui.until(lambda: said(server.last) == ["one", "done", "two"])
     unused.until(lambda: unused.text.count("new session") == 2)
     unused.send("three", until="done")
+
+
+def test_the_microphone_and_the_speaker_are_those_of_the_attached_terminal(zot, web, server, room):
+    server.otherwise = lambda _: say("Noted.")
+    tui = attach(zot, web.url, "-t")
+    tui.until(lambda: "tts" in tui.status)
+    tui.send("/voice on")
+    tui.until(lambda: "listening" in tui.status)
+    room.play(b"from afar")
+    tui.see("› from afar", "Noted.")
+    tui.until(lambda: b"Noted." in room.spoken)
 
 
 def test_a_guest_signs_in(zot, web, server):

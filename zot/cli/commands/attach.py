@@ -5,12 +5,14 @@ URL is the address that the server printed. Without its token, zot takes ZOT_WEB
 
 import os
 from argparse import ArgumentParser, Namespace
-from functools import partial
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from attrs import evolve
 
 from actors.failures import Failure
 from zot.config.options import Options
+from zot.dialog import Dialog
 from zot.extras import require
 
 
@@ -21,13 +23,18 @@ def describe(parser: ArgumentParser) -> None:
     flag("-r", dest="pick", action="store_true", help="pick a session")
     flag("--user", metavar="NAME", help="sign in to this account")
     flag("--insecure", action="store_true", help="send the token to another machine without TLS")
+    flag("-V", "--voice", action="store_true", help="speak your prompts, into this machine's microphone")
+    flag("-t", "--tts", action="store_true", help="hear the answers")
+    parser.set_defaults(voice_manual=False, wake_word=None, stop_word=None, tts_speed=None, tts_delay=None)
 
 
 async def run(arguments: Namespace) -> int:
     require("web", "trio_websocket")
     from zot.frontends.attach.seat import open_remote_seat
     from zot.frontends.attach.socket import target_of
+    from zot.frontends.seat import Seat
     from zot.frontends.tui import app
+    from zot.frontends.voice.seat import with_voice
 
     options, target = Options(), target_of(arguments.url)
     if not (target.is_private or arguments.insecure):
@@ -38,9 +45,16 @@ async def run(arguments: Namespace) -> int:
     if not token:
         raise Failure("give the whole address that zot web printed, or set ZOT_WEB_TOKEN, or use --user")
     target = evolve(target, token=token, session_id=arguments.resume or target.session_id)
-    return await app.run(
-        options, partial(open_remote_seat, options, target), first_line="/sessions all" * arguments.pick
-    )
+
+    @asynccontextmanager
+    async def open_seat(dialog: Dialog) -> AsyncIterator[Seat]:
+        async with (
+            open_remote_seat(options, target, dialog) as remote,
+            with_voice(remote, dialog, arguments, options.home) as seat,
+        ):
+            yield seat
+
+    return await app.run(options, open_seat, first_line="/sessions all" * arguments.pick)
 
 
 async def _sign_in(origin: str, name: str) -> str:

@@ -86,7 +86,7 @@ class Commands:
         """Start a session there. With no words, offer the projects that have one."""
         desk, here = self._desk, self._desk.session.cwd
         if not words:
-            sessions = await run_sync(list_sessions, desk.options.home, None, abandon_on_cancel=True)
+            sessions = await run_sync(list_sessions, desk.options.store, None, abandon_on_cancel=True)
             known = dict.fromkeys((str(here), *(str(session.cwd) for session in sessions)))
             items = [Item(path, tilde(path)) for path in known if Path(path).is_absolute() and Path(path).is_dir()]
             words = await dialog.pick("Which project? For another, send /cwd and its folder.", items, str(here))

@@ -65,9 +65,13 @@ def _report(activity: str, why: str) -> None:
     log.warning("%s %s", activity, f"failed, and will be tried again: {why}" if why else "works again")
 
 
+def _place_name(given: Options) -> str:
+    """Each folder that the daemon is started in has its own place, which the chat's commands move. So has an agent."""
+    return f"{given.zotfile.name}:{given.cwd}" if given.zotfile else str(given.cwd)
+
+
 def _where_it_left_off(line: Line, given: Options) -> Options:
-    """Each folder that the daemon is started in has its own place, which the chat's commands move."""
-    place = line.ledger.get("places", dict[str, Any]()).get(str(given.cwd))
+    place = line.ledger.get("places", dict[str, Any]()).get(_place_name(given))
     if not place:
         return given
     lifted = ("jail", "jail_network") if given.jail is False else ()
@@ -85,7 +89,7 @@ def _keep_place(line: Line, desk: Desk, given: Options) -> None:
         del precautions["jail_network"]
     place = {"cwd": str(desk.session.cwd), "session": str(desk.session.path or ""), "precautions": precautions}
     places = line.ledger.get("places", dict[str, Any]())
-    places.pop(str(given.cwd), None)
+    places.pop(_place_name(given), None)
     with line.ledger.together():
-        line.ledger.set("places", dict([*places.items(), (str(given.cwd), place)][-MAX_PLACES:]))
+        line.ledger.set("places", dict([*places.items(), (_place_name(given), place)][-MAX_PLACES:]))
         line.ledger.set("cwd", place["cwd"])

@@ -1,23 +1,17 @@
-"""Voice in the terminal UI: a part of each session at the desk, which listens and speaks for as long as it is on."""
+"""Voice in the terminal UI, which listens and speaks for as long as it is on."""
 
-from argparse import Namespace
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 import trio
 import trio.lowlevel
 
 from actors import events as e
-from actors.broadcast import FellBehind
 from actors.commands import Abort, Prompt
 from actors.failures import Failure, explain
 from actors.mailbox import open_nursery
-from zot.desk import Desk
-from zot.dialog import Dialog
-from zot.frontends.state import backlog_of
 from zot.frontends.voice.flags import tables_for
-from zot.parts import Part
+from zot.frontends.voice.seat import VoiceSeat
 from zot.voice import engines
 from zot.voice.engines import Piper, Whisper
 from zot.voice.floor import Floor
@@ -61,16 +55,17 @@ class _Switch:
             self._ended(why)
 
 
-class Talk(Part):
-    def __init__(self, desk: Desk, dialog: Dialog, arguments: Namespace) -> None:
+class Talk:
+    def __init__(self, seat: VoiceSeat) -> None:
         engines.require()
-        tables_for(arguments, desk.options.home)  # a bad flag is refused at once
-        self._desk, self._dialog, self._arguments, self._floor = desk, dialog, arguments, Floor()
-        self._ears, self._mouth = _Switch(desk.nursery, self._deafened), _Switch(desk.nursery, self._silenced)
+        tables_for(seat.arguments, seat.home)  # a bad flag is refused at once
+        self.tags: Sequence[str] = ()
+        self._seat, self._dialog, self._arguments, self._floor = seat, seat.dialog, seat.arguments, Floor()
+        self._ears, self._mouth = _Switch(seat.nursery, self._deafened), _Switch(seat.nursery, self._silenced)
         self._listener: Listener | None = None  # each is set once it has started
         self._speaker: Speaker | None = None
         self._panel: e.PanelDrawn | None = None
-        desk.nursery.start_soon(self._follow)
+        self._unheard: dict[str, str] = {}  # the prompts from here that may yet be withdrawn, by their ids
 
     def set_voice(self, word: str) -> None:
         """`on`, `manual` or `off`; or nothing, to turn it the other way."""
@@ -85,7 +80,23 @@ class Talk(Part):
         elif not self._mouth.is_on:
             self._mouth.turn_on(self._speak)
 
-    async def press(self, panel: str, key: str, text: str) -> None:
+    def see(self, events: Sequence[e.Event]) -> None:
+        for event in events:
+            if self._speaker:
+                self._speaker.see(event)
+            if isinstance(event, e.Withdrawn) and (text := self._unheard.pop(event.work.id, None)):
+                self._seat.nursery.start_soon(self._dialog.draft, text)
+            elif isinstance(event, e.UserMessage):
+                self._unheard.pop(event.message.meta.get("id", ""), None)
+
+    def start_afresh(self) -> None:
+        """The terminal has joined a session, and has closed its panels."""
+        if self._speaker:
+            self._speaker.hush()
+        self._panel = None
+        self._show()
+
+    async def press(self, panel: str, key: str) -> None:
         if panel == NAME and self._listener:
             await self._press_in_panel(self._listener, key)
         elif (panel, key) == ("", "escape"):
@@ -93,21 +104,21 @@ class Talk(Part):
             self._listener.drop() if self._listener else self._ears.turn_off()
 
     async def _press_in_panel(self, listener: Listener, key: str) -> None:
-        agent, speaking = self._desk.session.agent, self._speaker and self._speaker.speaking
+        speaking = self._speaker and self._speaker.speaking
         if self._speaker and speaking and key in ("enter", "escape"):
             self._speaker.hush()
         if key == "enter":
             listener.end() if listener.state == "recording" else listener.begin()
         elif key == "escape" and listener.state != "voice":
             listener.drop()
-        elif key == "escape" and agent.snapshot().running:
-            await agent.send(Abort(everything=True))
-            await self._desk.session.press("", "escape", "")
+        elif key == "escape" and self._seat.busy:
+            await self._seat.send(Abort(everything=True))
+            await self._seat.press("", "escape", "")
         elif key == "escape" and not speaking:
             self._ears.turn_off()
 
     async def _listen(self, manual: bool) -> None:
-        home = self._desk.options.home
+        home = self._seat.home
         whisper = await Whisper.fetch(home, tables_for(self._arguments, home)[0], self._dialog)
         listener = Listener(whisper, self._floor, manual, self._show, self._note)
         async with open_nursery() as nursery:
@@ -119,40 +130,20 @@ class Talk(Part):
                 self._note(f'Say "{listener.wake_word}" to begin.')
 
     async def _speak(self) -> None:
-        home = self._desk.options.home
+        home = self._seat.home
         piper = await Piper.fetch(home, tables_for(self._arguments, home)[1], self._dialog)
         self._speaker = Speaker(piper, self._floor, self._show)
         self._show()
         await self._speaker.run()
 
     async def _deliver(self, text: str) -> None:
+        prompt = Prompt(text, origin=NAME)
+        self._unheard[prompt.id] = text
         try:
-            await self._desk.session.agent.send(Prompt(text, origin=NAME))
+            await self._seat.send(prompt)
         except Failure as error:
             self._note(explain(error))
             await self._dialog.draft(text)
-
-    async def _follow(self) -> None:
-        while True:
-            session = self._desk.session
-            with suppress(FellBehind), self._desk.watch(patient=False) as watch:
-                for event in backlog_of(session, session.agent.snapshot()):  # a turn may have begun already
-                    await self._see(event)
-                async for batch in watch:
-                    for event in batch:
-                        await self._see(event)
-                if self._desk.session is session:
-                    return
-            if self._speaker:
-                self._speaker.hush()
-            self._panel = None
-            self._show()
-
-    async def _see(self, event: e.Event) -> None:
-        if self._speaker:
-            self._speaker.see(event)
-        if isinstance(event, e.Withdrawn) and isinstance(event.work, Prompt) and event.work.origin == NAME:
-            await self._dialog.draft(event.work.text)
 
     def _deafened(self, why: str) -> None:
         self._listener = None
@@ -165,13 +156,13 @@ class Talk(Part):
     def _ended(self, what: str, why: str) -> None:
         self._show()
         if why:
-            self._desk.session.agent.announce(e.Notice(f"{what}: {why}"))
+            self._seat.announce(e.Notice(f"{what}: {why}"))
 
     def _note(self, text: str) -> None:
-        self._desk.session.agent.announce(e.Noted(NAME, "info", text))
+        self._seat.announce(e.Noted(NAME, "info", text))
 
     def _show(self) -> None:
-        listener, speaker, announce = self._listener, self._speaker, self._desk.session.agent.announce
+        listener, speaker, announce = self._listener, self._speaker, self._seat.announce
         speaking = bool(speaker and speaker.speaking)
         ears = [listener.state] if listener and not (speaking and listener.state == "listening") else []
         self.tags = ears + (["speaking" if speaking else "tts"] if speaker else [])

@@ -100,8 +100,19 @@ class Routes:
         if person.owner:
             return self._options
         make_private_folder(shelf := self._options.home / "web/shelves" / person.id)
-        options = evolve(self._options, bare=True, shelf=shelf, cwd=shelf, tools=(), trust=False, interactive=False)
-        return evolve(options, system_prompt=GUEST_PROMPT, append_system_prompt=(), context_files=False)
+        return evolve(
+            self._options,
+            bare=True,
+            shelf=shelf,
+            cwd=shelf,
+            zotfile=None,
+            tools=(),
+            trust=False,
+            interactive=False,
+            system_prompt=GUEST_PROMPT,
+            append_system_prompt=(),
+            context_files=False,
+        )
 
 
 def _token(request: HTTPConnection) -> str:
