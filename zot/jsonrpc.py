@@ -155,9 +155,9 @@ class Peer:
             raise RpcError(NO_METHOD, f"zot does not serve {method}")
         if len(self._served) > MAX_SERVED:
             raise Failure(f"{MAX_SERVED} requests are open already")
-        if not isinstance(params, dict | None):
+        if not isinstance(params := params or {}, dict):
             raise ValueError("params must be an object")
-        return await self._methods[method](params or {})
+        return await self._methods[method](params)
 
 
 def frame(method: str, params: Frame) -> Frame:

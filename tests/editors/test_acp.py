@@ -4,6 +4,7 @@ import base64
 import io
 import itertools
 import json
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -13,9 +14,10 @@ from acp import schema
 from markdown_it import MarkdownIt
 from PIL import Image
 
+from actors.events import ApprovalAsked
 from actors.messages import FileState, ToolCall, ToolResult
-from tests.support.program import is_dead, pid_in
-from tests.support.server import Call, Reply, bash, say
+from tests.support.program import configure, is_dead, pid_in
+from tests.support.server import Call, Reply, bash, said, say
 from zot.frontends.acp import calls
 from zot.frontends.acp.markup import fenced, plain
 from zot.tools.diffs import unified
@@ -60,8 +62,8 @@ class Wire:
     def open(self):
         return self.ask("session/new", cwd=self.cwd, mcpServers=[])["result"]["sessionId"]
 
-    def prompt(self, session, text):
-        return self.send("session/prompt", sessionId=session, prompt=[{"type": "text", "text": text}])
+    def prompt(self, session, *texts):
+        return self.send("session/prompt", sessionId=session, prompt=[{"type": "text", "text": text} for text in texts])
 
     def ending(self, id):
         response = self.until(id=id)
@@ -166,14 +168,14 @@ def test_a_command_asks_in_the_way_that_the_editor_has(zot, forms):
     wire = Wire(zot, abilities={"elicitation": {"form": {} if forms else None}})
     session = wire.open()
     turn = wire.prompt(session, "/reasoning")
-    asked = wire.until("elicitation/create" if forms else "session/request_permission")
     if forms:
+        asked = wire.until("elicitation/create")
         listed = asked["params"]["requestedSchema"]["properties"]["answer"]["oneOf"]
         answer = {"action": "accept", "content": {"answer": next(c["const"] for c in listed if c["title"] == "low")}}
+        wire.write({"id": asked["id"], "result": answer})
     else:
-        chosen = next(option["optionId"] for option in asked["params"]["options"] if option["name"] == "low")
-        answer = {"outcome": {"outcome": "selected", "optionId": chosen}}
-    wire.write({"id": asked["id"], "result": answer})
+        assert wire.ending(turn) == "end_turn"
+        turn = wire.prompt(session, re.search(r"(?m)^(\d+)\. low$", wire.text)[1])
     assert wire.ending(turn) == "end_turn"
     assert wire.updates("config_option_update")[-1]["configOptions"][2]["currentValue"] == "low"
     wire.ending(wire.prompt(session, "/yolo off"))
@@ -229,12 +231,12 @@ def test_text_is_not_taken_for_markdown():
 def test_loading_a_session_that_is_open_loses_neither_it_nor_its_questions(zot, server, stored):
     wire = Wire(zot, *["--no-session"] * (stored == "never"))
     wire.ask("session/set_mode", sessionId=(session := wire.open()), modeId="ask")
-    said = [] if stored == "not yet" else ["first"]
-    for text in said:
+    typed = [] if stored == "not yet" else ["first"]
+    for text in typed:
         wire.ending(wire.prompt(session, text))
     loaded = wire.ask("session/load", sessionId=session, cwd=wire.cwd, mcpServers=[])
     assert loaded["result"]["modes"]["currentModeId"] == "ask"
-    assert [update["content"]["text"] for update in wire.updates("user_message_chunk")] == said
+    assert [update["content"]["text"] for update in wire.updates("user_message_chunk")] == typed
     server.script = [bash("true")]
     wire.prompt(session, "go")
     assert wire.until("session/request_permission")["params"]["toolCall"]["title"] == "true"
@@ -259,3 +261,49 @@ def test_a_command_that_is_for_the_terminal_does_not_go_to_the_model(zot, server
 def test_a_place_in_the_home_folder_is_named_in_full(tmp_path):
     described = calls.described(ToolCall("id", "read", {"path": "~/a"}), tmp_path)
     assert described["locations"] == [{"path": str(Path.home() / "a")}]
+
+
+def test_a_question_in_the_thread_takes_only_what_answers_it(zot, server, held):
+    server.script = [held(say("done"))]
+    wire = Wire(zot, abilities=[])  # as Lua writes an empty object
+    session = wire.open()
+    queued = [wire.prompt(session, text) for text in ("first", "/reasoning", "3")]  # too early for an answer
+    wire.ask("authenticate")
+    held.release()
+    assert [wire.ending(id) for id in queued] == ["end_turn"] * 3
+    for text in ("/reasoning", "something else", "low", "/reasoning", "/help", "/reasoning", "HIGH"):
+        assert wire.ending(wire.prompt(session, text)) == "end_turn"
+    assert [text for text in said(server.last) if text != "done"] == ["first", "3", "something else", "low"]
+    assert wire.updates("config_option_update")[-1]["configOptions"][2]["currentValue"] == "high"
+    wire.ending(wire.prompt(session, "/reasoning"))
+    assert wire.ask("session/close", sessionId=session)["result"] == {}
+
+
+def test_a_command_behind_the_editors_own_context_runs_and_the_context_is_kept(zot, server):
+    wire = Wire(zot)
+    wire.ending(wire.prompt(session := wire.open(), "The rules", "/help"))
+    assert "/compact" in wire.text and not server.requests
+    wire.ending(wire.prompt(session, "go"))
+    assert said(server.last) == ["The rules\ngo"]
+
+
+def test_a_notice_waits_for_a_prompt(zot):
+    configure(zot, "[mcp_servers.half]\n")
+    wire = Wire(zot)
+    session = wire.open()
+    wire.until("session/update")
+    assert not wire.text and wire.ending(wire.prompt(session, "go")) == "end_turn"
+    assert re.fullmatch(r"> .*MCP server is left out\n\ndone", wire.text)
+
+
+def test_the_title_or_the_first_diff_holds_all_that_is_approved(tmp_path):
+    def shown(name, preview, doubt="", **arguments):
+        return calls.to_approve(ApprovalAsked("id", ToolCall("id", name, arguments), preview, doubt), tmp_path)
+
+    command = f"echo {'a' * 200}\nrm b"
+    assert shown("bash", command, "it removes", command=command)["title"] == f"{command} (it removes)"
+    assert shown("mcp__a__b", "", path="c", force=True)["title"] == 'mcp__a__b {"path":"c","force":true}'
+    old = "a\n1\n2\n3\n4\n5\n6\n7\nz\n"
+    diff = unified(old, [(0, 1, "A"), (len(old) - 2, len(old) - 1, "Z")])
+    first = shown("edit", f"/f\n{diff}", "it is outside", path="/f")["content"][0]
+    assert (first["oldText"], first["newText"]) == ("a\n1\n2\n3\n...\n5\n6\n7\nz\n", "A\n1\n2\n3\n...\n5\n6\n7\nZ\n")

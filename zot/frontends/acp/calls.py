@@ -4,14 +4,16 @@ import os
 import re
 from pathlib import Path
 
+from actors.events import ApprovalAsked
 from actors.messages import Image, ToolCall, ToolResult
 from zot.display import headline, meant, one_line, subject
-from zot.frontends.acp.markup import fenced, text_block
+from zot.frontends.acp.markup import fenced, plain, text_block
 from zot.jsonrpc import Frame
-from zot.text import inert
+from zot.text import inert, json_bytes
 
 KINDS = {"read": "read", "write": "edit", "edit": "edit", "bash": "execute", "task": "think"}
 KINDS |= dict.fromkeys(("grep", "find", "mcp_find"), "search")
+GAP = "...\n"  # between two hunks
 _HUNK = re.compile(r"^@@ -(\d+),\d+ \+(\d+),\d+ @@\n?", re.MULTILINE)
 
 
@@ -27,10 +29,19 @@ def described(call: ToolCall, cwd: Path) -> Frame:
     return about
 
 
-def previewed(call: ToolCall, preview: str) -> list[Frame]:
-    """What the user approves. That of a change is its path, and then its diff."""
-    path, _, diff = preview.partition("\n")
-    return _changes(path, diff) if KINDS.get(call.name) == "edit" and _HUNK.match(diff) else [output(preview)]
+def to_approve(asked: ApprovalAsked, cwd: Path) -> Frame:
+    """Some editors show only the title, or only the first diff, so each of those holds all that is approved."""
+    about, call = described(asked.call, cwd), meant(asked.call)
+    path, _, diff = asked.preview.partition("\n")
+    if about["kind"] == "edit" and _HUNK.match(diff):
+        title, shown = about["title"], _as_one(_changes(path, diff))
+    else:
+        arguments = f"{call.name} {json_bytes(call.arguments).decode()}"
+        title, shown = subject(call) if about["kind"] == "execute" else arguments, output(asked.preview)
+    if asked.doubt:
+        doubt = {"type": "content", "content": text_block(plain(asked.doubt))}
+        return about | {"title": inert(f"{title} ({asked.doubt})"), "content": [shown, doubt]}
+    return about | {"title": inert(title), "content": [shown]}
 
 
 def finished(result: ToolResult) -> Frame:
@@ -58,6 +69,11 @@ def _changes(path: str, diff: str) -> list[Frame]:
         lines = re.findall(r"^([-+ ])(.*)(\n\\ No newline)?", hunk, re.MULTILINE)
         old, new = ("".join(text + "\n" * (not last) for mark, text, last in lines if mark != skip) for skip in "+-")
         changes.append({"type": "diff", "path": path, "oldText": None if start == "0" else old, "newText": new})
-    if (rest := diff.rpartition("\n")[2]).startswith("..."):
-        changes.append(output(rest))
+    if (rest := diff.rpartition("\n")[2]).startswith("..."):  # it says how much was left out
+        changes[-1]["newText"] += f"{rest}\n"
     return changes
+
+
+def _as_one(changes: list[Frame]) -> Frame:
+    old, new = (GAP.join(change[key] or "" for change in changes) for key in ("oldText", "newText"))
+    return changes[0] | {"oldText": old, "newText": new} if changes[1:] else changes[0]

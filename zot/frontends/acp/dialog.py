@@ -1,12 +1,11 @@
 """The editor as zot reaches it, and a dialog with the person there."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import trio
-from attrs import define, field
+from attrs import define
 
-from actors.commands import new_id
 from actors.failures import Refused
 from zot.dialog import Dialog, Dismissed, Item
 from zot.fields import text_at
@@ -17,17 +16,17 @@ from zot.jsonrpc import Frame, Peer, RpcError, frame
 from zot.text import inert
 
 AUTH_REQUIRED = -32000
-MAX_BUTTONS = 12
+BLANK = "-"  # stands for an empty answer, which editors do not send
 
 
 @define
 class Editor:
     outlet: Outlet
     peer: Peer
-    abilities: Frame = field(factory=dict)
+    abilities: object = None
 
     def can(self, *keys: str) -> bool:
-        value: object = self.abilities
+        value = self.abilities
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
         return value is not None and value is not False
@@ -35,22 +34,36 @@ class Editor:
     def update(self, session_id: str, update: Frame) -> None:
         self.outlet.send(frame("session/update", {"sessionId": session_id, "update": update}))
 
-    async def choose(self, session_id: str, call: Frame, options: Sequence[tuple[str, str, str]]) -> str | None:
-        """The id of the option, from each one's id, name and kind. None if the editor has cancelled the turn."""
-        listed = [{"optionId": id, "name": name, "kind": kind} for id, name, kind in options]
-        params = {"sessionId": session_id, "toolCall": call, "options": listed}
-        answer = await self.peer.request("session/request_permission", params)
-        return text_at(answer, "outcome", "optionId") if text_at(answer, "outcome", "outcome") == "selected" else None
+
+class Question:
+    """One that stands in the thread, for the person's next message to answer."""
+
+    def __init__(self, labels: Mapping[str, str]) -> None:
+        self._labels, self.answer, self.answered = labels, "", trio.Event()
+
+    def take(self, words: str) -> bool:
+        """Whether `words` are an answer. A choice is named by its number or its label."""
+        named = (number for number, label in self._labels.items() if label.casefold() == words.casefold())
+        self.answer = words if not self._labels or words in self._labels else next(named, "")
+        if self.answer:
+            self.answered.set()
+        return bool(self.answer)
 
 
 class EditorDialog(Dialog):
-    """Questions are forms where the editor has those. Elsewhere a short list of choices is a permission request."""
+    """Questions are forms where the editor has those, and else are asked in the thread.
+
+    A permission request would not do: editors put their own words on its options, and some answer it unasked.
+    """
 
     origin = ORIGIN
 
     def __init__(self, editor: Editor) -> None:
         self._editor, self._session_id = editor, ""
         self._write: Callable[[str], None] = lambda _: None  # while the session opens, there is nowhere to write
+        self._one_at_a_time = trio.StrictFIFOLock()
+        self.question: Question | None = None
+        self.hand_over: Callable[[], None] | None = None  # ends the editor's prompt, while one runs
 
     def attach(self, session_id: str, write: Callable[[str], None]) -> None:
         self._session_id, self._write = session_id, write
@@ -70,28 +83,28 @@ class EditorDialog(Dialog):
         self._require_session(title)
         if not items:
             raise Refused(f"{title}: there are none")
-        labels = {str(n): inert(" · ".join(filter(None, (i.label, i.detail)))) for n, i in enumerate(items)}
+        numbered = {str(number): item for number, item in enumerate(items, 1)}
+        titles = {n: inert(" · ".join(filter(None, (item.label, item.detail)))) for n, item in numbered.items()}
         if self._editor.can("elicitation", "form"):
-            chosen = next(({"default": str(n)} for n, item in enumerate(items) if item.value == current), {})
-            choices = [{"const": id, "title": label} for id, label in labels.items()]
-            answer = await self._form(title, {"oneOf": choices, **chosen})
-        elif len(items) <= MAX_BUTTONS:
-            answer = await self._buttons(title, labels)
+            chosen = next(({"default": n} for n, item in numbered.items() if item.value == current), {})
+            answer = await self._form(title, {"oneOf": [{"const": n, "title": titles[n]} for n in titles], **chosen})
         else:
-            await self.table([(item.label, item.detail) for item in items])
-            raise Refused(f"{title}: this editor cannot offer so many choices; give yours after the command")
-        if answer not in labels:
+            listed = "\n".join(f"{n}. {plain(titles[n])}" for n in titles)
+            question = Question({n: item.label for n, item in numbered.items()})
+            answer = await self._in_thread(f"{plain(title)}\n\n{listed}\n\nReply with a number.", question)
+        if answer not in numbered:
             raise Dismissed
-        return items[int(answer)].value
+        return numbered[answer].value
 
     async def ask(self, question: str, *, default: str = "", secret: bool = False) -> str:
         self._require_session(question)
         if secret:  # the protocol forbids that. A login goes on in the browser, and withdraws the question.
             await self.say("Nothing secret can be typed here. Go on in the browser, or cancel and use a terminal.")
             await trio.sleep_forever()
-        if not self._editor.can("elicitation", "form"):
-            raise Refused(f"this editor cannot ask for text ({question}); give it after the command")
-        return await self._form(question, {"default": default}) or default
+        if self._editor.can("elicitation", "form"):
+            return await self._form(question, {"default": default}) or default
+        text = f"{question}\n\nReply with the answer, or with {BLANK} for {repr(default) if default else 'none'}."
+        return default if (answer := await self._in_thread(plain(text), Question({}))) == BLANK else answer
 
     def _require_session(self, question: str) -> None:
         if not self._session_id:
@@ -106,13 +119,15 @@ class EditorDialog(Dialog):
             raise Dismissed
         return text_at(answer, "content", "answer")
 
-    async def _buttons(self, title: str, labels: dict[str, str]) -> str:
-        call, answer = {"toolCallId": f"question-{new_id()}", "title": inert(title), "kind": "other"}, None
-        options = [*((id, label, "allow_once") for id, label in labels.items()), ("cancel", "Cancel", "reject_once")]
-        self._editor.update(self._session_id, {"sessionUpdate": "tool_call", **call})
-        try:
-            answer = await self._editor.choose(self._session_id, call, options)
-        finally:
-            status = "completed" if answer in labels else "failed"
-            self._editor.update(self._session_id, {"sessionUpdate": "tool_call_update", **call, "status": status})
-        return answer or ""
+    async def _in_thread(self, markdown: str, question: Question) -> str:
+        async with self._one_at_a_time:
+            if not self.hand_over:
+                raise Dismissed
+            self._write(markdown)
+            self.question = question
+            self.hand_over()
+            try:
+                await question.answered.wait()
+            finally:
+                self.question = None
+        return question.answer

@@ -26,6 +26,13 @@ def typed_text(blocks: Sequence[object]) -> str:
     return "".join(pieces)
 
 
+def last_words(blocks: Sequence[object]) -> tuple[Sequence[object], str]:
+    """What an editor has put first, such as a project's rules, in text blocks of their own; and what was typed."""
+    kinds = [text_at(block, "type") for block in blocks]
+    start = max((n for n in range(1, len(kinds)) if kinds[n - 1] == kinds[n] == "text"), default=0)
+    return blocks[:start], typed_text(blocks[start:]).strip()
+
+
 async def read_prompt(blocks: Sequence[object], workspace: Workspace) -> Prompt:
     kinds = [text_at(block, "type") for block in blocks]
     if kinds.count("image") > MAX_IMAGES:

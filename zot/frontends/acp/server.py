@@ -93,7 +93,7 @@ class _Server:
             held.thread.cancel()
 
     async def _initialize(self, params: Frame) -> Frame:
-        self._editor.abilities = get(params, "clientCapabilities", Frame())
+        self._editor.abilities = params.get("clientCapabilities")  # in Lua, an empty object is a list
         login: Frame = {"id": "login", "name": "Log in", "description": "Run `zot auth login` in a terminal"}
         if self._editor.can("auth", "terminal"):
             login |= {"type": "terminal", "args": ["--login"]}
@@ -127,7 +127,7 @@ class _Server:
 
     async def _list(self, params: Frame) -> Frame:
         cwd, start = get(params, "cwd", ""), int(get(params, "cursor", "0"))
-        found = await trio.to_thread.run_sync(list_sessions, self._options.home, Path(cwd) if cwd else None)
+        found = await trio.to_thread.run_sync(list_sessions, self._options.store, Path(cwd) if cwd else None)
         found = [session for session in found if session.id and os.path.isabs(session.cwd)]
         listed = [
             {
@@ -168,7 +168,7 @@ class _Server:
     def _find(self, id: str, cwd: Path) -> Path:
         """By its whole id: the start of one, which the command line takes, must not delete a session here."""
         try:
-            path = store.find(self._options.home, cwd, id)
+            path = store.find(self._options.store, cwd, id)
             if not (head := store.read_head(path)) or head.meta.get("id") != id:
                 raise Refused(f"no session has the id {id!r}")
         except Failure as error:

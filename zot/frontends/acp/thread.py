@@ -1,8 +1,8 @@
 """One session as an editor holds it: prompts in, updates and permission requests out."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import trio
@@ -12,13 +12,15 @@ from actors.broadcast import Watch
 from actors.commands import Abort, Answer, Choice
 from actors.failures import Failure, Refused, explain
 from zot.desk import Desk
-from zot.dialog import Dismissed, Slash
+from zot.dialog import Dialog, Dismissed, Slash
+from zot.fields import text_at
 from zot.frontends.acp import calls, prompts
 from zot.frontends.acp.choices import Choices
-from zot.frontends.acp.dialog import Editor, EditorDialog
-from zot.frontends.acp.markup import plain, text_block
+from zot.frontends.acp.dialog import Editor, EditorDialog, Question
+from zot.frontends.acp.markup import plain
 from zot.frontends.acp.updates import Updates
 from zot.jsonrpc import Frame
+from zot.parts import MAX_NOTICES
 from zot.sessions.replay import Chronicle
 from zot.sessions.store import replay_file
 from zot.slash import registry
@@ -29,17 +31,29 @@ STOP_REASONS = {"end": "end_turn", "aborted": "cancelled", "length": "max_tokens
 OUTPUT_PAUSE = 0.05  # seconds between two updates of a running call's output
 
 
+class _Work:
+    """What a prompt has set off. It outlasts the prompt while a question in the thread waits for its answer."""
+
+    def __init__(self) -> None:
+        self.scope, self.over = trio.CancelScope(), trio.Event()
+        self.error: Exception | None = None
+
+
 class Thread:
     def __init__(self, id: str, editor: Editor, desk: Desk, dialog: EditorDialog, watch: Watch) -> None:
         self.id, self._editor, self.desk, self._dialog, self._watch = id, editor, desk, dialog, watch
         self._agent, self._choices = desk.session.agent, Choices(desk)
         self._updates = Updates(desk.session.cwd, self._agent.snapshot().model)
-        self._notices = list(desk.session.notices)
+        # They wait for a prompt, as some editors drop what comes between prompts.
+        self._notices = deque[e.Event](map(e.Notice, desk.session.notices), MAX_NOTICES)
+        self._context: list[object] = []  # what came along with a command, and waits for the next prompt
+        self._work: _Work | None = None
         self._one_at_a_time = trio.StrictFIFOLock()
         self._requests: set[trio.CancelScope] = set()  # prompts that run or wait
         self._questions: dict[str, trio.CancelScope] = {}
         self._done: e.Done | None = None
         self._told: dict[str, Frame] = {}  # the last update of each kind that says how things stand
+        self._help = Slash("help", "list the commands", self._list_commands)
         self._tell_choices(send=False)
         dialog.attach(id, self._write)
 
@@ -63,7 +77,6 @@ class Thread:
 
     async def run(self) -> None:
         """Begin only once the editor knows the session's id."""
-        self._send(map(self._updates.notice, self._notices))
         self._offer_commands()
         self.desk.nursery.start_soon(self._offer_late_commands)
         async for batch in self._watch:
@@ -73,12 +86,13 @@ class Thread:
                 await trio.sleep(OUTPUT_PAUSE)
 
     async def prompt(self, blocks: Sequence[object]) -> Frame:
-        """Returns when all that the prompt or command set off has ended, and the editor has had every update."""
+        """Returns when all that it set off has ended or waits for an answer, and the editor has had every update."""
+        question = self._dialog.question  # it cannot answer one that is asked while it waits
         self._requests.add(scope := trio.CancelScope())
         try:
             with scope:
                 async with self._one_at_a_time:
-                    return {"stopReason": await self._see_through(blocks)}
+                    return {"stopReason": await self._see_through(blocks, question)}
         finally:
             self._requests.remove(scope)
         return {"stopReason": "cancelled"}
@@ -90,39 +104,77 @@ class Thread:
     def cancel(self) -> None:
         for scope in self._requests:
             scope.cancel()
+        if self._work:
+            self._work.scope.cancel()
         if not self._requests:  # an extension may have started a turn
             self.desk.nursery.start_soon(self._tell_agent, Abort(everything=True))
 
     async def wind_up(self) -> None:
         self.cancel()
         async with self._one_at_a_time:
-            pass
+            await self._end_work()
 
-    async def _see_through(self, blocks: Sequence[object]) -> str:
+    async def _see_through(self, blocks: Sequence[object], question: Question | None) -> str:
+        _, words = prompts.last_words(blocks)
+        if not (question and question is self._dialog.question and not self._command(words) and question.take(words)):
+            await self._end_work()
         self._forward(self._watch.take())
         self._updates.begin_reply()
-        self._done = None
+        self._done, self._dialog.hand_over = None, (resting := trio.Event()).set
+        self._forward([self._notices.popleft() for _ in range(len(self._notices))])
+        if not self._work:
+            self._work = _Work()
+            self.desk.nursery.start_soon(self._carry_out, blocks, self._work)
+        work = self._work
         try:
-            await self._begin(blocks)
-            await self._agent.wait_idle()
+            await resting.wait()
         except BaseException:
-            with trio.CancelScope(shield=True), suppress(Failure):
-                await self.desk.interrupt()
+            await self._end_work()
             raise
         finally:
             self._forward(self._watch.take())
+            self._dialog.hand_over = None
             self._offer_commands()
             self._tell_choices()
+        if work.error:
+            raise work.error
         return self._stop_reason()
 
-    async def _begin(self, blocks: Sequence[object]) -> None:
+    async def _carry_out(self, blocks: Sequence[object], work: _Work) -> None:
+        try:
+            with work.scope:
+                await self._begin(blocks)
+                await self._agent.wait_idle()
+            if work.scope.cancel_called:
+                await self.desk.interrupt()
+        except Exception as error:
+            work.error = error
+        finally:
+            self._work = None
+            work.over.set()
+            if self._dialog.hand_over:
+                self._dialog.hand_over()
+
+    async def _end_work(self) -> None:
+        if work := self._work:
+            work.scope.cancel()
+            with trio.CancelScope(shield=True):
+                await work.over.wait()
+
+    def _command(self, words: str) -> tuple[str, str] | None:
         """What names no command is a prompt, as one may well begin with /tmp."""
-        known = partial(registry.commands, self.desk, local=True)
-        if (command := registry.split(prompts.typed_text(blocks))) and command[0] not in known():
+        command = registry.split(words)
+        return command if command and command[0] in registry.commands(self.desk, [self._help], local=True) else None
+
+    async def _begin(self, blocks: Sequence[object]) -> None:
+        before, words = prompts.last_words(blocks)
+        if registry.split(words) and not self._command(words):
             await self._offer_late_commands()
-        if not command or command[0] not in known():
-            await self._agent.send(await prompts.read_prompt(blocks, self.desk.session.site.workspace))
+        if not (command := self._command(words)):
+            context, self._context = self._context if blocks else [], []
+            await self._agent.send(await prompts.read_prompt([*context, *blocks], self.desk.session.site.workspace))
             return
+        self._context += before
         try:
             if command[0] not in (named := self._commands()):
                 raise Refused(f"/{command[0]} works only at the terminal")
@@ -142,6 +194,9 @@ class Thread:
         return STOP_REASONS.get(self._done.reason if self._done else "", "end_turn")
 
     def _forward(self, events: Sequence[e.Event]) -> None:
+        if not self._dialog.hand_over:
+            self._notices += (event for event in events if isinstance(event, e.Notice | e.Noted))
+            events = [event for event in events if not isinstance(event, e.Notice | e.Noted)]
         self._send(self._updates.of_events(events))
         for event in events:
             match event:
@@ -155,30 +210,36 @@ class Thread:
                     self._done = event
 
     async def _ask(self, asked: e.ApprovalAsked, scope: trio.CancelScope) -> None:
-        doubt = [{"type": "content", "content": text_block(plain(asked.doubt))}] if asked.doubt else []
-        call = calls.described(asked.call, self.desk.session.cwd)
-        call["content"] = [*doubt, *calls.previewed(asked.call, asked.preview)]
-        options: list[tuple[Choice, str, str]] = [
-            ("once", "Allow", "allow_once"),
-            ("tool", f"Allow {inert(asked.call.name)} from now on", "allow_always"),
-            ("deny", "Deny", "reject_once"),
-        ]
+        options: dict[Choice, Frame] = {
+            "once": {"name": "Allow", "kind": "allow_once"},
+            "tool": {"name": f"Allow {inert(asked.call.name)} from now on", "kind": "allow_always"},
+            "deny": {"name": "Deny", "kind": "reject_once"},
+        }
+        params = {
+            "sessionId": self.id,
+            "toolCall": calls.to_approve(asked, self.desk.session.cwd),
+            "options": [{"optionId": id, **option} for id, option in options.items()],
+        }
         with scope:
             await trio.lowlevel.checkpoint()
             try:
-                chosen = await self._editor.choose(self.id, call, options)
+                outcome = (await self._editor.peer.request("session/request_permission", params)).get("outcome")
             except Failure:
-                chosen = "deny"
-            choice = next((choice for choice, _, _ in options if choice == chosen), None)
-            await self._tell_agent(Abort() if chosen is None else Answer(asked.id, choice or "deny"))
+                outcome = {"outcome": "selected", "optionId": "deny"}
+            choice = next((id for id in options if id == text_at(outcome, "optionId")), None)
+            selected = text_at(outcome, "outcome") == "selected"
+            await self._tell_agent(Answer(asked.id, choice or "deny") if selected else Abort())
 
     async def _tell_agent(self, command: Abort | Answer) -> None:
         with suppress(Failure):  # it came too late
             await self._agent.send(command)
 
     def _commands(self) -> dict[str, Slash]:
-        named = registry.commands(self.desk, local=False)
+        named = registry.commands(self.desk, [self._help], local=False)
         return {name: command for name, command in named.items() if command.name not in THE_EDITORS}
+
+    async def _list_commands(self, dialog: Dialog, words: str) -> None:
+        await dialog.table(registry.help_rows(self._commands()))
 
     async def _offer_late_commands(self) -> None:
         """Those of extensions and MCP servers, which start in the background."""
