@@ -6,7 +6,7 @@ approvals. Its spend is the parent's, and nothing else of it is stored.
 
 from collections.abc import Callable, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from actors.broadcast import Broadcast
 from actors.crew import Crew
@@ -16,6 +16,7 @@ from actors.messages import Message, Text
 from actors.ports import Entry, Guard, Invocation, Kit, Model, Past, Surroundings, Tool
 from actors.session_writer import SessionWriter
 from actors.turn import take_steps
+from actors.values import frozen
 
 
 @frozen(kw_only=True)

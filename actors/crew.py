@@ -2,8 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from attrs import frozen
-
 from actors.approvals import Approvals
 from actors.broadcast import Broadcast
 from actors.commands import Level, Tell
@@ -14,6 +12,7 @@ from actors.limits import Limits
 from actors.ports import Guard, Journal, Kit, Model, Past, Surroundings
 from actors.session_writer import SessionWriter
 from actors.tool_executor import ToolExecutor
+from actors.values import frozen
 
 
 @frozen(kw_only=True)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack
 
 import trio
-from attrs import evolve, frozen
+from attrs import evolve
 
 from actors import tokens
 from actors.approvals import Approvals
@@ -23,6 +23,7 @@ from actors.messages import Image, Text, ToolCall, ToolResult
 from actors.ports import Guard, Invocation, Kit, Tool
 from actors.session_writer import SessionWriter
 from actors.summary import clip
+from actors.values import frozen
 
 MAX_OVERLAP = 8
 RESULT_SHARE = 0.2  # of the window; a larger result would be compacted away before the model had seen it
@@ -53,10 +54,12 @@ class ToolExecutor:
         for group in self._groups(order.calls):
             await self._events.drain()
             await self._writer.flush()
-            async with open_nursery() as nursery:
-                for call in group[1:]:
-                    nursery.start_soon(self._settle, call, order.window)
+            if len(group) == 1:
                 await self._settle(group[0], order.window)
+            else:
+                async with open_nursery() as nursery:
+                    for call in group:
+                        nursery.start_soon(self._settle, call, order.window)
 
     def _groups(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
         readers = {name for name, tool in self._tools.items() if tool.read_only}

@@ -217,7 +217,7 @@ def test_without_a_key_the_editor_is_told_how_to_log_in(zot):
     ],
 )
 def test_a_change_becomes_the_text_before_and_after(old, new, hunks):
-    result = ToolResult("id", (), file=FileState("/a", "", unified(old, [(0, len(old), new)])))
+    result = ToolResult("id", (), file=FileState("/a", "", unified(old.encode(), [(0, len(old), new.encode())])))
     assert [(part["oldText"], part["newText"]) for part in calls.finished(result)["content"]] == hunks
 
 

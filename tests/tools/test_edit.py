@@ -80,15 +80,15 @@ async def test_edits_apply_to_the_original_and_the_diff_is_the_true_one(bench):
     ]
 
 
-LINES = st.text("ab \t\n", max_size=120)
+LINES = st.text("ab \t\n", max_size=120).map(str.encode)
 
 
 @given(text=LINES, start=st.integers(0, 120), length=st.integers(1, 30), new=LINES, crlf=st.booleans())
 def test_an_exact_edit_is_a_plain_replacement(text, start, length, new, crlf):
-    old, ending = text[start : start + length], "\r\n" if crlf and "\n" in text else "\n"
+    old, ending = text[start : start + length], b"\r\n" if crlf and b"\n" in text else b"\n"
     if old and old != new and text.find(old) == text.rfind(old):
-        stored = text.replace("\n", ending)
-        assert splice(stored, [find_span(stored, old, new)]) == text.replace(old, new).replace("\n", ending)
+        stored = text.replace(b"\n", ending)
+        assert splice(stored, [find_span(stored, old, new)]) == text.replace(old, new).replace(b"\n", ending)
 
 
 @given(text=LINES, edges=st.lists(st.integers(0, 120), min_size=2, max_size=6, unique=True), new=LINES)
@@ -97,12 +97,12 @@ def test_git_turns_the_old_text_into_the_new_with_our_diff(tmp_path_factory, tex
     spans = [(start, end, new) for start, end in zip(edges[::2], edges[1::2], strict=False)]
     if diff := unified(text, spans):
         path = tmp_path_factory.mktemp("diff") / "f"
-        path.write_text(text)
+        path.write_bytes(text)
         patch = f"--- a/f\n+++ b/f\n{diff}\n".encode()
         subprocess.run(
             ["git", "apply", "--unidiff-zero", "--whitespace=nowarn"], input=patch, cwd=path.parent, check=True
         )
-        assert path.read_text() == splice(text, spans)
+        assert path.read_bytes() == splice(text, spans)
     else:
         assert splice(text, spans) == text
 

@@ -3,20 +3,30 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from actors.failures import ToolError
-from zot.tools.workspace import stamp_of
+from zot.tools.leftovers import TEMPORARY_PREFIX
+
+_replacing = threading.Lock()  # sessions of one process may share a folder
 
 
-def replace_file(path: Path, data: bytes, was: os.stat_result | None, jailed: bool = False) -> os.stat_result:
+def replace_file(
+    path: Path,
+    data: bytes,
+    was: os.stat_result | None,
+    jailed: bool = False,
+    note: Callable[[Path], None] = lambda temporary: None,
+) -> os.stat_result:
     """Put `data` at the real path `path`, keeping its mode and owner, unless it is no longer as it `was`."""
     if was and not os.access(path, os.W_OK):
         raise ToolError(f"{path} is read-only")
-    temporary = path.with_name(f".zot-{os.urandom(6).hex()}.tmp")
+    temporary = path.with_name(f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}.tmp")
+    note(temporary)
     with _folder_of(path, jailed) as folder:
         source, target = (temporary, path) if folder is None else (temporary.name, path.name)
         try:
@@ -28,15 +38,20 @@ def replace_file(path: Path, data: bytes, was: os.stat_result | None, jailed: bo
                 os.utime(source, dir_fd=folder)
                 os.fsync(file.fileno())
             status = os.stat(source, dir_fd=folder)
-            if (stamp_of(path.stat()) if path.exists() else None) != (was and stamp_of(was)):
-                raise ToolError(f"{path} changed just now; read it again")
-            os.replace(source, target, src_dir_fd=folder, dst_dir_fd=folder)
+            with _replacing:
+                if _version(path.stat() if path.exists() else None) != _version(was):
+                    raise ToolError(f"{path} changed just now; read it again")
+                os.replace(source, target, src_dir_fd=folder, dst_dir_fd=folder)
         except OSError as error:
             raise ToolError(f"cannot write {path}: {error.strerror}; it is unchanged") from error
         finally:
             with suppress(OSError):
                 os.unlink(source, dir_fd=folder)
     return status
+
+
+def _version(status: os.stat_result | None) -> object:
+    return status and (status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 @contextmanager

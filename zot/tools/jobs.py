@@ -16,6 +16,7 @@ GRACE = 0.5  # seconds between SIGTERM and SIGKILL: enough for git to remove its
 # After the shell exits, its last output gets this many pauses to be read. One long pause would not do, as a busy
 # process can sleep through it without the reader having had a turn.
 AFTERMATH, PAUSE = 10, 0.005
+BRIEF = 0.02  # seconds; a command that is over by then needs no second task to watch for its exit
 
 Sink = Callable[[bytes], None]
 
@@ -37,18 +38,21 @@ class Command:
 
     async def follow(self, sink: Sink) -> None:
         """Pass on the output until the shell itself has exited."""
-
-        async def stop_after_exit() -> None:  # a child may hold the pipe open for good
-            await self._process.wait()
-            for _ in range(AFTERMATH):
-                await trio.sleep(PAUSE)
-            nursery.cancel_scope.cancel()
-
-        async with open_nursery() as nursery:
-            nursery.start_soon(stop_after_exit)
+        with trio.move_on_after(BRIEF):
             await self._drain(sink)
-            await self._process.wait()
-            nursery.cancel_scope.cancel()
+        if self._pipe_open:
+            async with open_nursery() as nursery:
+                nursery.start_soon(self._cancel_after_exit, nursery.cancel_scope)
+                await self._drain(sink)
+                nursery.cancel_scope.cancel()
+        await self._process.wait()
+
+    async def _cancel_after_exit(self, scope: trio.CancelScope) -> None:
+        """A child may hold the pipe open for good."""
+        await self._process.wait()
+        for _ in range(AFTERMATH):
+            await trio.sleep(PAUSE)
+        scope.cancel()
 
     async def outlast(self, sink: Sink) -> None:
         """Pass on the output until nothing of the group is left."""

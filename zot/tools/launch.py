@@ -1,9 +1,12 @@
 """How the tools start a program, and what a jail must offer to do that in their place."""
 
+import functools
+import os
 import subprocess
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import IO, Any, NamedTuple, Protocol
 
 import trio
 
@@ -52,4 +55,46 @@ class Jail(Protocol):
 async def start(launch: Launch, jail: Jail | None = None) -> Child:
     if jail:
         return await jail.start(launch)
+    if sys.platform == "linux" and _has_pidfds():
+        # Here Python uses vfork, which takes less time than handing the job to a thread, as Trio would.
+        await trio.lowlevel.checkpoint_if_cancelled()
+        return Process(subprocess.Popen(launch.argv, 0, **launch.options), os.pidfd_open)  # noqa: ASYNC220
     return await trio.lowlevel.open_process(launch.argv, **launch.options)
+
+
+if sys.platform == "linux":
+
+    class Process(Child):
+        """Trio can only wrap a process that one of its own threads has started."""
+
+        def __init__(self, popen: subprocess.Popen[bytes], pidfd_open: Callable[[int], int]) -> None:
+            self._popen, self.pid, self._pidfd_open = popen, popen.pid, pidfd_open
+            self.stdin, self.stdout = _stream(popen.stdin), _stream(popen.stdout)
+
+        @property
+        def returncode(self) -> int | None:
+            return self._popen.poll()
+
+        async def wait(self) -> int:
+            if self.returncode is None:
+                fd = self._pidfd_open(self.pid)
+                try:
+                    await trio.lowlevel.wait_readable(fd)
+                finally:
+                    os.close(fd)
+            return self._popen.wait()
+
+    def _stream(pipe: IO[bytes] | None) -> trio.lowlevel.FdStream | None:
+        if pipe is None:
+            return None
+        with pipe:
+            return trio.lowlevel.FdStream(os.dup(pipe.fileno()))
+
+    @functools.cache
+    def _has_pidfds() -> bool:
+        """Old kernels, some sandboxes and portable builds of Python have none."""
+        try:
+            os.close(os.pidfd_open(os.getpid()))
+        except (AttributeError, OSError):
+            return False
+        return True

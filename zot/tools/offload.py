@@ -7,7 +7,6 @@ nothing from the user's project, and does not run the calling program's `__main_
 import io
 import os
 import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import NoReturn, ParamSpec, TypeVar
 import trio
 
 from actors.failures import ToolError
+from zot import system
 from zot.tools import processes
 from zot.tools.launch import Jail, Launch, start
 
@@ -37,7 +37,7 @@ async def offload_in(jail: Jail | None, function: Callable[P, T], *arguments: P.
             raise ToolError("the worker process answered with more than plain data")
 
     env = {**os.environ, "PATH": os.pathsep.join(processes.search_path())}
-    argv = [sys.executable, "-P", "-m", "zot.tools.worker"]
+    argv = system.python("-m", "zot.tools.worker")
     launch = Launch(argv, Path(__file__).parents[2], env, subprocess.PIPE, subprocess.DEVNULL, own=True)
     child = await start(launch, jail)
     assert child.stdin

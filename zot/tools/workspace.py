@@ -3,7 +3,6 @@
 import itertools
 import os
 import re
-import shutil
 import stat
 import sys
 import tempfile
@@ -14,10 +13,14 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
+import trio
+
 from actors.failures import ToolError
 from actors.messages import FileState
+from zot.config.home import find_home
 from zot.tools import processes
 from zot.tools.launch import Jail
+from zot.tools.leftovers import SCRATCH_PREFIX, Leftovers, clear_leftovers, remove_tree
 
 MAX_LINES, MAX_BYTES = 2_000, 51_200  # of one result
 DEFAULT_TIMEOUT = 300  # seconds, of a command
@@ -34,12 +37,20 @@ def schema(required: Mapping[str, object], optional: Mapping[str, object] | None
 
 class Workspace:
     def __init__(
-        self, cwd: Path, stamps: Mapping[str, str], shell: Sequence[str] = (), timeout: int | None = None
+        self,
+        cwd: Path,
+        stamps: Mapping[str, str],
+        shell: Sequence[str] = (),
+        timeout: int | None = None,
+        home: Path | None = None,
     ) -> None:
         self.cwd, self._shell = cwd, shell
         self.timeout = timeout or DEFAULT_TIMEOUT
         self.jail: Jail | None = None
         self.readable: list[Path] = []  # folders that a jail leaves readable, such as those of skills
+        self.changing = trio.Lock()  # child agents may edit one file at once
+        clear_leftovers(home := home or find_home())
+        self._leftovers = Leftovers(home)
         self._own_stamps = dict(stamps)
         self._scratches: list[Path] = []  # the last is in use
         self._scratch_parent: Path | None = None
@@ -78,6 +89,12 @@ class Workspace:
             return open(path, "rb", opener=lambda _, flags: open_real(path, flags | os.O_NONBLOCK))
         return path.open("rb")
 
+    def replace(self, path: Path, data: bytes, was: os.stat_result | None) -> os.stat_result:
+        """Write the file at a path that `locate` gave, unless it is no longer as it `was`. This blocks."""
+        from zot.tools.atomic import replace_file
+
+        return replace_file(path, data, was, self.jail is not None, self._leftovers.note)
+
     @property
     def _stamps(self) -> dict[str, str]:
         return _child_stamps.get(self._own_stamps)
@@ -99,6 +116,11 @@ class Workspace:
         """Whether the file has changed since the model last saw it."""
         return self._stamps.get(str(path), stamp_of(status)) != stamp_of(status)
 
+    def seen_twin_of(self, path: Path) -> Path | None:
+        """The file that the model may know by the name of the missing `path`."""
+        twin = twin_of(path)
+        return twin if twin != path and str(twin) in self._stamps else None
+
     def saw(self, path: Path, status: os.stat_result | None, diff: str | None = None) -> FileState:
         """Note that the model knows this version of the file; with no `status`, that it knows no more than before."""
         if status:
@@ -114,7 +136,8 @@ class Workspace:
     def move_scratch(self, parent: Path | None) -> None:
         """Go on with a new one, in `parent` or else in the system's temporary folder."""
         self._scratch_parent = parent
-        self._scratches.append(Path(tempfile.mkdtemp(prefix="zot-", dir=parent)).resolve())
+        self._scratches.append(Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=parent)).resolve())
+        self._leftovers.note(self._scratches[-1])
 
     def scratch_file(self, name: str) -> Path:
         """A new path in the scratch folder."""
@@ -122,7 +145,8 @@ class Workspace:
 
     def close(self) -> None:
         for folder in self._scratches:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_tree(folder)
+        self._leftovers.close()
 
 
 def resolve(cwd: Path, given: str) -> Path:
@@ -138,8 +162,9 @@ def twin_of(path: Path) -> Path:
     """
     with suppress(OSError):
         if not path.exists():
-            twins = [twin for twin in path.parent.iterdir() if _look(twin.name) == _look(path.name)]
-            return Path(os.path.realpath(twins[0])) if len(twins) == 1 else path
+            look = _look(path.name)
+            twins = [name for name in os.listdir(path.parent) if _look(name) == look]
+            return Path(os.path.realpath(path.parent / twins[0])) if len(twins) == 1 else path
     return path
 
 
@@ -156,5 +181,7 @@ def regular(path: Path) -> os.stat_result:
 
 
 def _look(name: str) -> str:
+    if name.isascii():
+        return name
     plain = unicodedata.normalize("NFKC", name.encode(errors="replace").decode())
     return re.sub("[\u2018\u2019]", "'", plain)

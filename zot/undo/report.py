@@ -1,13 +1,11 @@
 """Changes and plans as text, for people and for the model."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from trio.from_thread import check_cancelled
 
 from zot.text import SNIFF, decode, is_binary
 from zot.tools.diffs import unified
-from zot.undo.merging import edits, lines_of
 from zot.undo.plan import Plan
 from zot.undo.store import Turn
 from zot.undo.versions import DOUBTS, HELD, LEFT_OUT, NOTHING, Change, Version
@@ -88,10 +86,8 @@ def _file_diff(change: Change, content: Content) -> Iterator[str]:
     if old != new and (is_binary(old[:SNIFF]) or is_binary(new[:SNIFF])):
         yield f"(binary, {len(old):,} to {len(new):,} bytes)"
     elif old != new:
-        old_lines, new_lines = (lines_of(decode(data).encode()) for data in (old, new))
-        starts = [0, *itertools.accumulate(len(line.decode()) for line in old_lines)]
-        spans = [(starts[i], starts[j], b"".join(lines).decode()) for i, j, lines in edits(old_lines, new_lines)]
-        yield from (unified(decode(old), spans) or "(only its encoding differs)").split("\n")
+        old, new = decode(old).encode(), decode(new).encode()
+        yield from (unified(old, [(0, len(old), new)]) or "(only its encoding differs)").split("\n")
 
 
 def _reasons(reasons: Mapping[str, str]) -> list[str]:
