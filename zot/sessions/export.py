@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from io import TextIOWrapper
+from itertools import chain
 from pathlib import Path
 
 from actors.events import Renamed
@@ -14,9 +16,9 @@ from zot.display import typed
 from zot.fields import text_at
 from zot.sessions.file import SessionFile, meta_line, new_meta
 from zot.sessions.replay import Replay
-from zot.sessions.rows import Record, to_row
+from zot.sessions.rows import Record, rows_but, to_row
 from zot.sessions.store import branch_off, new_file, replay_file
-from zot.text import decode, json_line
+from zot.text import encoding_of, json_line
 
 SUFFIX = ".zotsession"
 
@@ -26,7 +28,7 @@ def export_session(source: Path, target: Path | None) -> Path:
     replay = replay_file(source, [], Replay)
     meta = {key: value for key, value in replay.meta.items() if key != "base_url"} | {"cwd": ""}
     with source.open("rb") as file:
-        return write_new(target, replay, SUFFIX, [meta_line(meta), *_portable(file)])
+        return write_new(target, replay, SUFFIX, chain([meta_line(meta)], _portable(file)))
 
 
 def write_new(target: Path | None, replay: Replay, suffix: str, pieces: Iterable[bytes]) -> Path:
@@ -53,13 +55,12 @@ def import_session(source: Path, home: Path, cwd: Path) -> Path:
     """Make a new session of `cwd` from an exported one. Return its path."""
     if not source.is_file():
         raise Failure(f"there is no file {source}")
-    lines = [line.strip().encode() + b"\n" for line in decode(source.read_bytes()).split("\n") if line.strip()]
-    replay = Replay(lines)
+    replay = Replay(_lines_of(source))
     if not replay.meta or not replay.past.messages:
         raise Failure(f"{source} is not an exported session, or holds no message")
     replay.check_format(source)
     kept = {key: replay.meta[key] for key in ("provider", "model", "title") if key in replay.meta}
-    return new_file(home, cwd, new_meta(cwd) | kept, _portable(lines))
+    return new_file(home, cwd, new_meta(cwd) | kept, _portable(_lines_of(source)))
 
 
 def fork_session(source: Path, keep: int, home: Path, cwd: Path) -> Path:
@@ -86,10 +87,13 @@ def delete_session(path: Path) -> None:
 
 def _portable(lines: Iterable[bytes]) -> Iterator[bytes]:
     """A system prompt stays behind: it may be private, and one from elsewhere must not command this agent."""
-    for line in lines:
-        alone = Replay([line])
-        if not (alone.meta or alone.past.preamble or alone.broken):
-            yield line.rstrip(b"\n") + b"\n"
+    return rows_but(lines, "meta", "prefix")
+
+
+def _lines_of(source: Path) -> Iterator[bytes]:
+    """In UTF-8, whatever an editor has saved them in."""
+    with source.open("rb") as file:
+        yield from map(str.encode, TextIOWrapper(file, encoding_of(file.peek()), "replace", "\n"))
 
 
 def _name(replay: Replay) -> str:

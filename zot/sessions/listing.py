@@ -1,7 +1,5 @@
 """Every session with its title, quickly. A title can be anywhere in a file, so what was read is kept in an index."""
 
-import json
-import mmap
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,11 +13,11 @@ from zot.config.home import save_private
 from zot.config.saved import read_object
 from zot.display import one_line, typed
 from zot.fields import text_at
+from zot.sessions.rows import parse
 from zot.sessions.store import folder_for, read_head
 from zot.text import json_bytes
 
 INDEX = "sessions-cache.json"
-_RENAME = b'\n{"type":"rename"'
 
 
 @frozen
@@ -90,11 +88,10 @@ def _facts(path: Path) -> list[str]:
 
 
 def _last_title(path: Path) -> str:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        at = len(data)
-        while (at := data.rfind(_RENAME, 0, at)) >= 0:
-            data.seek(at + 1)
-            with suppress(ValueError):
-                if title := text_at(json.loads(data.readline()), "title"):
-                    return title
-    return ""
+    title = ""
+    with path.open("rb", buffering=1 << 18) as file:
+        for line in file:
+            if line.startswith(b'{"type":"rename"'):
+                with suppress(ValueError):
+                    title = text_at(parse(line), "title") or title
+    return title

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import pygments
 from markdown_it import MarkdownIt
 from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
@@ -21,6 +23,7 @@ from zot.sessions.store import replay_file
 from zot.text import inert
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_SPANS = HtmlFormatter(nowrap=True)
 
 
 def export_page(source: Path, target: Path | None) -> Path:
@@ -85,6 +88,11 @@ def _folded(summary: str, body: str, failed: bool = False) -> str:
 
 
 def _highlight(code: str, language: str, _: str) -> str:
+    return pygments.highlight(code, lexer, _SPANS) if (lexer := _lexer(language)) else escape(code)
+
+
+@lru_cache
+def _lexer(language: str) -> Lexer | None:
     with suppress(ClassNotFound):
-        return pygments.highlight(code, get_lexer_by_name(language), HtmlFormatter(nowrap=True))
-    return escape(code)
+        return get_lexer_by_name(language)
+    return None

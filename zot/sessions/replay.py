@@ -4,7 +4,10 @@ Mending happens in memory only, and gives the same messages each time, so a resu
 """
 
 import json
-from collections.abc import Iterable
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import assert_never
 
@@ -16,9 +19,14 @@ from actors.messages import Message, Preamble, Text, ToolCall, ToolResult, Usage
 from actors.ports import Past, Replaced
 from zot.fields import get, text_at
 from zot.sessions.file import FORMAT
-from zot.sessions.rows import TORN, Record, Row, from_row
+from zot.sessions.rows import TORN, Record, Row, from_row, parse
 
 INTERRUPTED = Text("[interrupted: zot stopped before this call finished. It may have done part of its work.]")
+# How rows begin when zot wrote them. One that begins otherwise is read in full.
+_ANSWERED = b'{"type":"message","message":{"role":"tool"', b'{"type":"result"'
+_USAGE = b'{"type":"usage"'
+_REPLACED = b'{"type":"message"', b'{"type":"result"', _USAGE
+_STAMP = rb'"file":(\{"path":"(?:[^"\\]|\\.)*","stamp":"[^"]*")'
 
 
 class Replay:
@@ -35,7 +43,7 @@ class Replay:
         self._call_ids: set[str] = set()
         self._waiting: list[tuple[str, str]] = []  # the last reply's calls: the id in the file, and a unique one
         self._results: list[ToolResult] = []
-        for line in lines:
+        for line in self._skim(lines):
             self._read(line)
         self._close_calls()
 
@@ -48,13 +56,32 @@ class Replay:
         if isinstance(version := self.meta.get("format"), int) and version > FORMAT:
             raise Failure(f"{path} was written by a newer zot; upgrade to open it")
 
+    def _skim(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        """`lines`, less the messages and running totals that a later row replaces. Those are most of a long session."""
+        held = deque[bytes]()
+        for line in lines:
+            if line.startswith(b'{"type":"compaction"') and _is_sound(line):
+                yield from (old for old in held if not old.startswith(_REPLACED))
+                yield next((old for old in reversed(held) if old.startswith(_USAGE) and _is_sound(old)), b"\n")
+                for old in held:
+                    self._take_stamps(old)
+                held.clear()
+            held.append(line)
+        while held:
+            yield held.popleft()
+
+    def _take_stamps(self, line: bytes) -> None:
+        for found in re.findall(_STAMP, line) if line.startswith(_ANSWERED) else ():
+            with suppress(ValueError):
+                file = json.loads(found + b"}")
+                self.stamps[file["path"]] = file["stamp"]
+
     def _read(self, line: bytes) -> None:
         if line.isspace():
             return
         follows_damage, self._damaged = self._damaged, False
         try:
-            row = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
-            if get(row, "type", "") == "meta":
+            if (row := parse(line)).get("type") == "meta":
                 self.meta = get(row, "meta", Row())
             elif record := from_row(row):
                 self._apply(record)
@@ -106,9 +133,9 @@ class Replay:
                 unique = f"{block.id}_{len(self._call_ids)}" if block.id in self._call_ids else block.id
                 self._call_ids.add(unique)
                 self._waiting.append((block.id, unique))
-                block = evolve(block, id=unique)
+                block = block if unique == block.id else evolve(block, id=unique)
             content.append(block)
-        return evolve(reply, content=tuple(content))
+        return Message(reply.role, tuple(content), reply.meta, reply.time)
 
     def _close_calls(self, stored: Message | None = None) -> None:
         """Give each waiting call its result, or say that it has none. A result without a call is dropped."""
@@ -118,11 +145,11 @@ class Replay:
                 self._results.remove(found)
                 if found.file:
                     self.stamps[found.file.path] = found.file.stamp
-            results.append(evolve(found, call_id=unique) if found else ToolResult(unique, (INTERRUPTED,), True))
+            result = found or ToolResult(unique, (INTERRUPTED,), True)
+            results.append(result if result.call_id == unique else evolve(result, call_id=unique))
         if results:
-            self._messages.append(
-                evolve(stored or Message("tool", (), {}, self._messages[-1].time), content=(*results,))
-            )
+            meta, time = (stored.meta, stored.time) if stored else ({}, self._messages[-1].time)
+            self._messages.append(Message("tool", tuple(results), meta, time))
         self._waiting, self._results = [], []
 
 
@@ -137,6 +164,9 @@ class Chronicle(Replay):
     def messages(self) -> list[Message]:
         return [*self._summarised, *self._messages]
 
+    def _skim(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        return iter(lines)
+
     def _apply(self, record: Record) -> None:
         match record:
             case Replaced(()):
@@ -146,6 +176,13 @@ class Chronicle(Replay):
                 told = [message for message in self._messages if "digest" not in message.meta]
                 self._summarised += told[: len(told) - len(kept)]
         super()._apply(record)
+
+
+def _is_sound(line: bytes) -> bool:
+    try:
+        return from_row(parse(line)) is not None
+    except (ValueError, RecursionError):
+        return False
 
 
 def _only_text(message: Message) -> bool:

@@ -1,6 +1,9 @@
 """Journal entries as rows of a session file, and back. Reading raises `ValueError` for a row of the wrong shape."""
 
-from collections.abc import Iterator
+import json
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, assert_never
 
 from attrs import asdict
@@ -33,6 +36,23 @@ _BELONGS: dict[Role, tuple[type, ...]] = {
     "assistant": (Text, Reasoning, ToolCall),
     "tool": (ToolResult,),
 }
+
+
+def parse(line: bytes) -> Row:
+    try:
+        row: Row = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+    get(row, "type", "")
+    return row
+
+
+def rows_but(lines: Iterable[bytes], *types: str) -> Iterator[bytes]:
+    """The lines that are rows, and of none of those types."""
+    for line in lines:
+        with suppress(ValueError):
+            if parse(line).get("type") not in types:
+                yield line.strip().removeprefix(BOM_UTF8) + b"\n"
 
 
 def to_row(record: Record) -> Row:

@@ -3,10 +3,10 @@
 import hashlib
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from actors.failures import Failure
 from actors.messages import ModelInfo
@@ -14,7 +14,7 @@ from zot.config.options import Options
 from zot.fields import text_at
 from zot.sessions.file import InUse, SessionFile, Unsaved, meta_line, name_for, new_meta
 from zot.sessions.replay import Replay
-from zot.sessions.rows import Row
+from zot.sessions.rows import Row, rows_but
 
 HEAD_ROWS = 12  # a session's first prompt is among these
 R = TypeVar("R", bound=Replay)
@@ -120,8 +120,15 @@ def replay_file(path: Path, notices: list[str], kind: type[R]) -> R:
 
 def new_file(home: Path, cwd: Path, meta: Row, lines: Iterable[bytes]) -> Path:
     with closing(SessionFile(folder_for(home, cwd) / name_for(meta), meta)) as file:
-        file.write([meta_line(meta), *lines])
-        file.sync()
+        try:
+            rest = itertools.chain([meta_line(meta)], lines)
+            while batch := list(itertools.islice(rest, 200)):
+                file.write(batch)
+            file.sync()
+        except BaseException:
+            file.close()
+            file.path.unlink(missing_ok=True)
+            raise
     return file.path
 
 
@@ -134,7 +141,15 @@ def branch_off(parent: Replay, cwd: Path, copied: int) -> Row:
 def _fork(source: Path, options: Options) -> tuple[Path, Row]:
     """A new session with all of the whole rows that `source` has now."""
     with source.open("rb") as file:
-        lines = [line for line in file if line.endswith(b"\n")]
-    parent = Replay(lines)
-    meta = branch_off(parent, options.cwd, len(parent.past.messages))
-    return new_file(options.store, options.cwd, meta, (line for line in lines if not Replay([line]).meta)), meta
+        size = os.fstat(file.fileno()).st_size  # the other process may be adding more
+        parent = Replay(_lines_within(file, size))
+        meta = branch_off(parent, options.cwd, len(parent.past.messages))
+        return new_file(options.store, options.cwd, meta, rows_but(_lines_within(file, size), "meta")), meta
+
+
+def _lines_within(file: BinaryIO, size: int) -> Iterator[bytes]:
+    file.seek(0)
+    for line in file:
+        if (size := size - len(line)) < 0 or not line.endswith(b"\n"):
+            return
+        yield line

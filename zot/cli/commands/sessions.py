@@ -10,7 +10,7 @@ from zot.display import ago, headline, one_line, tilde, typed
 from zot.frontends.console import Console
 from zot.sessions import export, store
 from zot.sessions.listing import list_sessions
-from zot.sessions.replay import Chronicle, Replay
+from zot.sessions.replay import Chronicle
 
 
 def describe(parser: ArgumentParser) -> None:
@@ -39,8 +39,8 @@ async def run(arguments: Namespace) -> int:
         ]
         await (console.table(rows) if rows else console.say("There are no sessions here."))
     elif arguments.action == "import":
-        imported = store.replay_file(export.import_session(arguments.path, home, cwd), [], Replay)
-        await console.say(f"Imported. Resume it with: zot --resume={imported.meta['id'][:8]}")
+        imported = export.import_session(arguments.path, home, cwd)
+        await console.say(f"Imported. Resume it with: zot --resume={imported.stem[-8:]}")
     else:
         path = store.find(home, cwd, arguments.id.strip().lower())
         if arguments.action == "show":
