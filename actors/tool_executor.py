@@ -26,6 +26,7 @@ from actors.summary import clip
 from actors.values import frozen
 
 MAX_OVERLAP = 8
+KEPT_PROGRESS = 32_768  # characters
 RESULT_SHARE = 0.2  # of the window; a larger result would be compacted away before the model had seen it
 TOO_LARGE = "\n\n[The middle of this was cut to fit your context window. Ask for smaller parts.]"
 
@@ -58,8 +59,9 @@ class ToolExecutor:
                 await self._settle(group[0], order.window)
             else:
                 async with open_nursery() as nursery:
-                    for call in group:
+                    for call in group[1:]:
                         nursery.start_soon(self._settle, call, order.window)
+                    await self._settle(group[0], order.window)
 
     def _groups(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
         readers = {name for name, tool in self._tools.items() if tool.read_only}
@@ -68,7 +70,7 @@ class ToolExecutor:
                 yield group
 
     async def _settle(self, call: ToolCall, window: int) -> None:
-        invocation = Invocation(call, call.arguments, lambda text: self._events.post_part(ToolProgress(call.id, text)))
+        invocation = Invocation(call, call.arguments, _Progress(call.id, self._events).post)
         async with AsyncExitStack() as afterwards:
             try:
                 tool = await self._gate(invocation)
@@ -108,6 +110,26 @@ class ToolExecutor:
                 text = f"{invocation.salvage}\n\n[interrupted before it finished]".lstrip()
                 self._history.add_result(invocation.result(text, is_error=True))
             raise
+
+
+class _Progress:
+    """Posts one call's output. A command may run for days, so only the latest is kept for readers who join late."""
+
+    def __init__(self, call_id: str, events: Broadcast) -> None:
+        self._call_id, self._events, self._kept = call_id, events, 0
+
+    def post(self, text: str) -> None:
+        self._events.post_part(ToolProgress(self._call_id, text))
+        self._kept += len(text)
+        if self._kept > 2 * KEPT_PROGRESS:
+            others, texts = [], []
+            for event in self._events.unfinished:
+                if isinstance(event, ToolProgress) and event.call_id == self._call_id:
+                    texts.append(event.text)
+                else:
+                    others.append(event)
+            self._events.unfinished[:] = [*others, ToolProgress(self._call_id, "".join(texts)[-KEPT_PROGRESS:])]
+            self._kept = KEPT_PROGRESS
 
 
 def _fitted(result: ToolResult, most: int) -> ToolResult:

@@ -7,8 +7,8 @@ from pathspec import GitIgnoreSpec
 
 from actors.failures import ToolError
 from tests.support.program import is_dead
-from zot.tools import processes
-from zot.tools.scan import IgnoreFile
+from zot.tools import launch
+from zot.tools.ignore import IgnoreFile
 
 TREE = {
     ".gitignore": "# built\n*.log\n!keep.log\nbuild/\n",
@@ -83,8 +83,8 @@ async def test_a_bad_pattern_is_an_error(tree):
 async def test_abort_ends_a_search_that_would_never_finish(bench, monkeypatch):
     monkeypatch.setenv("PATH", "")
     bench.put("f", "a" * 60 + "!")
-    workers, kill = [], processes.kill_group
-    monkeypatch.setattr(processes, "kill_group", lambda pid: workers.append(pid) or kill(pid))
+    workers, kill = [], launch.kill_group
+    monkeypatch.setattr(launch, "kill_group", lambda pid: workers.append(pid) or kill(pid))
     with trio.move_on_after(1.5):
         await bench.grep(pattern="(a+)+$")
     assert len(workers) == 1 and is_dead(workers[0])

@@ -4,13 +4,14 @@ import functools
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
 import trio
 
-from zot.tools.processes import OWN_GROUP
+from zot.tools.processes import OWN_GROUP, kill_group
 
 
 class Launch(NamedTuple):
@@ -21,7 +22,7 @@ class Launch(NamedTuple):
     env: Mapping[str, str]
     stdin: int = subprocess.DEVNULL
     stderr: int = subprocess.STDOUT
-    own: bool = False  # it is zot's worker, so it must be able to read zot's code
+    own: bool = False  # it is zot's worker or ripgrep, so it must be able to read their code
 
     @property
     def options(self) -> dict[str, Any]:
@@ -60,6 +61,21 @@ async def start(launch: Launch, jail: Jail | None = None) -> Child:
         await trio.lowlevel.checkpoint_if_cancelled()
         return Process(subprocess.Popen(launch.argv, 0, **launch.options), os.pidfd_open)  # noqa: ASYNC220
     return await trio.lowlevel.open_process(launch.argv, **launch.options)
+
+
+@asynccontextmanager
+async def running(launch: Launch, jail: Jail | None) -> AsyncIterator[Child]:
+    """Leaving kills the program, if it has not ended."""
+    child = await start(launch, jail)
+    try:
+        yield child
+    finally:
+        if child.returncode is None:
+            kill_group(child.pid)
+        with trio.CancelScope(shield=True):
+            for pipe in filter(None, (child.stdin, child.stdout)):
+                await pipe.aclose()
+            await child.wait()
 
 
 if sys.platform == "linux":

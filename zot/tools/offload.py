@@ -17,7 +17,7 @@ import trio
 from actors.failures import ToolError
 from zot import system
 from zot.tools import processes
-from zot.tools.launch import Jail, Launch, start
+from zot.tools.launch import Jail, Launch, running
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,21 +39,14 @@ async def offload_in(jail: Jail | None, function: Callable[P, T], *arguments: P.
     env = {**os.environ, "PATH": os.pathsep.join(processes.search_path())}
     argv = system.python("-m", "zot.tools.worker")
     launch = Launch(argv, Path(__file__).parents[2], env, subprocess.PIPE, subprocess.DEVNULL, own=True)
-    child = await start(launch, jail)
-    assert child.stdin
-    assert child.stdout
-    try:
-        async with child.stdin, child.stdout:
-            with suppress(trio.BrokenResourceError):
-                await child.stdin.send_all(pickle.dumps((function.__module__, function.__name__, arguments)))
-            answer = b"".join([chunk async for chunk in child.stdout])
+    async with running(launch, jail) as child:
+        assert child.stdin
+        assert child.stdout
+        with suppress(trio.BrokenResourceError):
+            await child.stdin.send_all(pickle.dumps((function.__module__, function.__name__, arguments)))
+        answer = b"".join([chunk async for chunk in child.stdout])
         if status := await child.wait():
             raise ToolError(f"the worker process died with status {status}")
-    finally:
-        if child.returncode is None:
-            processes.kill_group(child.pid)
-            with trio.CancelScope(shield=True):
-                await child.wait()
     succeeded, value = Plain(io.BytesIO(answer)).load()
     if not succeeded:
         raise ToolError(value)

@@ -1,9 +1,10 @@
 """The `grep` and `find` tools."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Awaitable
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import trio
 
@@ -11,11 +12,15 @@ from actors.failures import ToolError
 from actors.messages import ToolResult, ToolSpec
 from actors.ports import Invocation, Tool
 from zot.tools.offload import offload_in
+from zot.tools.processes import find_program
 from zot.tools.workspace import MAX_BYTES, Workspace, regular, schema
 
-P = ParamSpec("P")
+if TYPE_CHECKING:
+    from zot.tools.ripgrep import Ripgrep
+
 T = TypeVar("T")
 MAX_HITS = 500
+MAX_STARS = 4
 TIMEOUT = 60  # seconds
 
 
@@ -28,9 +33,19 @@ class _SearchTool(Tool):
     def _root(self, invocation: Invocation) -> Path:
         return self._workspace.locate_existing(invocation.arguments.get("path") or ".")
 
-    async def _in_time(self, function: Callable[P, T], *arguments: P.args, **none: P.kwargs) -> T:
-        with trio.move_on_after(TIMEOUT):
-            return await offload_in(self._workspace.jail, function, *arguments, **none)
+    def _ripgrep(self, glob: str) -> "Ripgrep | None":
+        """Not for a glob that could take long to match, as abort could not stop that in this process."""
+        from zot.tools.ripgrep import Ripgrep
+
+        program = find_program("rg") if len(re.findall(r"\*+", glob)) <= MAX_STARS else None
+        return Ripgrep(program, self._workspace.jail) if program else None
+
+    async def _in_time(self, search: Awaitable[T]) -> T:
+        try:
+            with trio.move_on_after(TIMEOUT):
+                return await search
+        except ValueError as error:
+            raise ToolError(str(error)) from None
         raise ToolError(f"gave up after {TIMEOUT} s; search a smaller folder, or with a simpler pattern")
 
     def _prefix(self, folder: Path) -> str:
@@ -52,8 +67,9 @@ class Grep(_SearchTool):
         arguments, root = invocation.arguments, self._root(invocation)
         if not root.is_dir():
             regular(root)
-        filters = arguments.get("glob", ""), arguments.get("ignoreCase", False)
-        hits = await self._in_time(grep, root, arguments["pattern"], *filters, MAX_HITS + 1)
+        ripgrep = self._ripgrep(glob := arguments.get("glob", ""))
+        query = root, arguments["pattern"], glob, arguments.get("ignoreCase", False), MAX_HITS + 1
+        hits = await self._in_time(ripgrep.grep(*query) if ripgrep else offload_in(self._workspace.jail, grep, *query))
         prefix = self._prefix(root if root.is_dir() else root.parent)
         return invocation.result(_report([f"{prefix}{name}:{number}:{text}" for name, number, text in hits]))
 
@@ -70,7 +86,9 @@ class Find(_SearchTool):
 
         if not (root := self._root(invocation)).is_dir():
             raise ToolError(f"{root} is not a folder")
-        names = await self._in_time(find, root, invocation.arguments["pattern"], MAX_HITS + 1)
+        ripgrep = self._ripgrep(glob := invocation.arguments["pattern"])
+        query = root, glob, MAX_HITS + 1
+        names = await self._in_time(ripgrep.find(*query) if ripgrep else offload_in(self._workspace.jail, find, *query))
         prefix = self._prefix(root)
         return invocation.result(_report([prefix + name for name in names]))
 

@@ -2,6 +2,7 @@
 
 import faulthandler
 import importlib
+import os
 import pickle
 import sys
 
@@ -16,6 +17,8 @@ def main() -> None:
     except (ValueError, OSError) as error:
         outcome = False, str(error)
     pickle.dump(outcome, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+    os._exit(0)  # the parent is waiting, and tearing modules down takes milliseconds
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from attrs import frozen
 from trio.from_thread import check_cancelled
 
 from actors.failures import Failure
-from zot.tools.scan import IGNORE_FILES, Rules, ignored, rules_above, with_rules_of
+from zot.tools.ignore import IGNORE_FILES, Rules, ignored, rules_above, with_rules_of
 from zot.undo.folders import Folder, open_folder, stamp_of, unread_version
 from zot.undo.settings import MB
 from zot.undo.versions import HELD, NOTHING, Entry, Version, folders_above, name_of, parent_of
