@@ -126,6 +126,7 @@ def test_a_broken_reply_is_void_and_a_failed_turn_can_be_tried_again(window, ser
     expect(window(".remark.error")).to_contain_text("no good")
     expect(window.replies).to_have_count(0)
     window.reload()
+    expect(window(".remark")).to_contain_text("no good")
     window.button("Try again").click()
     expect(window.replies).to_have_text(["whole"])
     assert said(server.last) == ["go"]

@@ -61,7 +61,8 @@ def test_commands_complete_ask_and_show(window, server):
     expect(window(".call pre").last).to_have_text("on")
     window.editor.press("Escape")
     expect(window(".call pre").last).to_contain_text("[stopped]")
-    window.talk("/usr/bin is a path")
+    for prompt in ("/usr/bin is a path", "/* a comment */", "![an image](a.png)", " /new, with a space first"):
+        window.talk(prompt)
     expect(window("details")).to_have_count(0)
     window.send("/clear")
     expect(window("#welcome")).to_be_visible()

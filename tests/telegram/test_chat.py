@@ -64,6 +64,12 @@ def test_a_long_answer_arrives_whole_and_plain_if_its_markup_is_refused(bot, api
     assert "\n".join(text for message in answer for kind, text in message.styled if kind == "pre") == code
     assert " ".join(message.text for message in answer).split()[-402:-2] == words.split()
 
+    huge = "```\n" + "".join(f"line {n} of a long listing\n" for n in range(5_000)) + f"```\n{TOKEN}"
+    server.script = [Reply([f"First: {'a long story ' * 20}"], bash("true").calls), say(huge)]
+    assert bot.ask("go", "First: a long story").params["disable_notification"]
+    assert bot.expect("only the start").file == ("document", "whole.md", huge.replace(SECRET, "[hidden]").encode())
+    assert bot.expect("line 0 of") and not bot.find("line 300 of")
+
     api.fault = lambda method, params: bad("can't parse entities") if "entities" in params else None
     server.script = [say("Read **the** [manual](https://example.com/m).")]
     assert bot.ask("go", "https://example.com/m").text == "Read the manual.\nhttps://example.com/m"
@@ -201,8 +207,11 @@ def test_slash_commands(bot, api, server, zot):
     bot.press(picker, "More")
     bot.press(picker, "Back")
     bot.ask("never mind", "echo: never mind")
-    wait_until(lambda: picker.text == "Model\n→ cancelled" and not picker.buttons)
-    bot.ask("/model claude-haiku-4-5", "The model is anthropic/claude-haiku-4-5")
+    assert bot.expect("Model\n→ cancelled") is picker and not picker.buttons
+    bot.press(bot.ask("/model", "Model"), "Search")
+    bot.expect("Which words")
+    bot.press(bot.ask("4-5 HAIKU", "Model: "), "haiku-4-5 ")
+    bot.expect("The model is anthropic/claude-haiku-4-5")
 
     server.script = [bash("sleep 600 &")]
     bot.ask("serve", "echo: serve")

@@ -61,21 +61,30 @@ def test_leaving_does_not_stop_the_work_and_a_browser_can_answer(zot, server):
     assert "Allow bash?" not in tui.screen and (zot.work / "ran").exists()
 
 
-def test_it_connects_again_when_the_server_is_back(zot, web, server):
-    (tui := attach(zot, web.url)).send("one", until="done")
+def test_one_who_comes_later_learns_why_the_last_turn_failed(zot, web, server):
+    server.script = [Reply(status=400, error="no good")]
+    (client := web.follow()).prompt("go")
+    attach(zot, web.url, f"--resume={client.session_id}", size=(200, 20)).see("did not finish", "no good")
+
+
+def test_it_connects_again_after_a_kill_and_gives_back_what_was_queued(zot, web, server):
+    server.script = [say("half ", "way", "never", hang_after=4)]
+    (tui := attach(zot, web.url)).send("one", until="half way")
     unused = attach(zot, web.url)  # the server keeps no session that has had no prompt
-    web.child.terminate()
+    for text in ("two", "three"):
+        tui.send(text, until=f"queued: {text}")
+    web.child.kill()
     web.child.wait()
     tui.see("trying again")
-    tui.send("two")
+    tui.send("four")
     tui.until(lambda: tui.text.count("is lost") == 2)
-    tui.drafts("two")
+    tui.drafts("four")
     Web(zot, port=web.port)
-    tui.see("resumed")
+    tui.drafts("two\n\nthree\n\nfour")
     tui.type(ENTER)
-    tui.until(lambda: said(server.last) == ["one", "done", "two"])
+    tui.until(lambda: said(server.last) == ["one", "two\n\nthree\n\nfour"])
     unused.until(lambda: unused.text.count("new session") == 2)
-    unused.send("three", until="done")
+    unused.send("five", until="done")
 
 
 def test_the_microphone_and_the_speaker_are_those_of_the_attached_terminal(zot, web, server, room):

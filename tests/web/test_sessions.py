@@ -10,6 +10,7 @@ from tests.support.web import Web
 from zot.config.options import Options
 from zot.frontends.state import state_of
 from zot.frontends.web import host
+from zot.frontends.web.habits import set_tools
 
 
 def test_the_socket_speaks_the_same_rpc_as_the_child_process(zot, web, server):
@@ -130,7 +131,7 @@ async def test_a_session_closes_once_nobody_has_used_it_for_a_while(tmp_path, se
     monkeypatch.setattr(host, "LINGER_IF_EMPTY", 0.01)
     options = Options(cwd=tmp_path, provider="anthropic", base_url=server.url, session=tmp_path / "s.jsonl")
     async with trio.open_nursery() as nursery:
-        sessions = host.Host(nursery)
+        sessions = host.Host(options, nursery)
         async with sessions.hold(options) as first, sessions.hold(options) as second:
             await trio.sleep(0.1)
             assert first is second and sessions.find(first.path)
@@ -141,10 +142,10 @@ async def test_a_session_that_has_closed_comes_back_as_careful_as_it_was(tmp_pat
     configure(zot, '[agents.poet]\nsystem_prompt = "RHYME"')
     options = Options(cwd=tmp_path, home=zot.home, provider="anthropic", base_url=server.url, session=tmp_path / "s")
     async with trio.open_nursery() as nursery:
-        sessions = host.Host(nursery)
+        sessions = host.Host(options, nursery)
         async with sessions.hold(evolve(options, agent="poet")) as first:
             await first.agent.send(SetConfirm(True))
-            host.set_tools(first, False)
+            set_tools(first, False)
         await sessions.close(first.path)
         async with sessions.hold(options) as second:
             state = state_of(second, second.agent.snapshot())
@@ -152,7 +153,50 @@ async def test_a_session_that_has_closed_comes_back_as_careful_as_it_was(tmp_pat
             with pytest.raises(Refused, match="another account"):
                 async with sessions.hold(evolve(options, bare=True)):
                     pass
+            set_tools(second, True)
+        await sessions.close(first.path)
+        configure(zot, "")
+        async with sessions.hold(options) as third:
+            state = state_of(third, third.agent.snapshot())
+            assert (state.agent, state.tags) == ("", ("ask", "no tools")) and "without its agent" in third.notices[-1]
         nursery.cancel_scope.cancel()
+
+
+def test_a_session_is_as_careful_after_a_kill_of_the_server_and_has_its_own_agent(zot, server):
+    configure(zot, '[agents.poet]\nsystem_prompt = "RHYME"')
+    (client := (web := Web(zot)).follow()).prompt("plain")
+    poem = client.ok("open_session", agent="poet")["session_id"]
+    client.prompt("verse")
+    client.ok("command", line="/yolo off")
+    wait_until(lambda: "confirm" in (zot.home / "web/habits.json").read_text())
+    web.child.kill()
+    web.child.wait()
+    back = (web := Web(zot)).follow(session_id=poem)
+    assert (back.snapshot["state"]["agent"], back.snapshot["state"]["tags"]) == ("poet", ["ask"])
+    back.ok("open_session", agent="poet")
+    back.send("open_session", session_id=client.session_id)
+    assert back.until("snapshot")[-1]["state"]["agent"] == ""
+
+
+def test_a_long_session_comes_in_pages_that_keep_each_call_with_its_result(web, server):
+    server.script = [say("x" * 5_000), bash("true"), say("b"), say("c")]
+    client = web.connect()
+    for text in ("one", "two", "three"):
+        client.prompt(text, prompt_id=text)
+    snapshot = client.talk("follow", max_messages=4)[0]
+    assert [message["role"] for message in snapshot["messages"]] == [
+        "assistant",
+        "tool",
+        "assistant",
+        "user",
+        "assistant",
+    ]
+    assert (snapshot["earlier"], snapshot["prompt_ids"]) == (3, ["one", "two", "three"])
+    client.ok("clear")
+    page = client.ok("get_earlier", before=3, max_bytes=1_000)
+    assert (len(page["messages"]), page["earlier"]) == (2, 1)
+    assert client.ok("get_earlier", before=1)["messages"][0]["content"][0]["text"] == "one"
+    assert "from 0 to 8" in client.ask("get_earlier", before=9)["error"]
 
 
 def test_opening_the_session_that_is_open_changes_nothing(web):

@@ -3,6 +3,7 @@
 from actors import events as e
 from actors.commands import Compact, Prompt, Work
 from actors.messages import Block, FileState, Image, Message, ModelInfo, Reasoning, Text, ToolCall, ToolResult, Usage
+from zot.display import plural
 from zot.frontends.state import State
 from zot.frontends.web.frames import AS_THEY_ARE
 from zot.frontends.wire import Frame
@@ -64,6 +65,16 @@ def to_event(frame: Frame) -> e.Event | None:
         case {"type": "panel_close", "panel_id": id}:
             return e.PanelClosed(id)
     return None
+
+
+def catching_up(snapshot: Frame) -> list[e.Event]:
+    """What is to be shown after a snapshot's messages."""
+    notices = []
+    if earlier := snapshot["earlier"]:
+        notices.append(f"{plural(earlier, 'earlier message')} not fetched; /export writes the whole session")
+    if error := (snapshot["ended"] or {}).get("error"):
+        notices.append(f"the last turn did not finish: {error}; /retry takes it up")
+    return [*map(e.Notice, notices), *filter(None, map(to_event, snapshot["backlog"]))]
 
 
 def to_message(frame: Frame) -> Message:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from zot.frontends.wire import Frame
 from zot.tools.workspace import Workspace
 
 PAUSES = (0.2, 0.5, 1, 2, 5)  # seconds before each try to connect again; the last goes on
+MAX_HISTORY = 16 << 20  # bytes of a conversation that are fetched, from its end
 LOST = "the connection to the server is lost"
 
 
@@ -33,7 +34,8 @@ async def open_remote_seat(options: Options, target: Target, dialog: Dialog) -> 
     with closing(Workspace(options.cwd, {})) as scratch:
         async with open_nursery() as nursery:
             seat = RemoteSeat(options, target, scratch, nursery)
-            await nursery.start(seat._stay_connected)
+            nursery.start_soon(seat._stay_connected)
+            await seat._joined.wait()
             yield seat
             nursery.cancel_scope.cancel()
 
@@ -47,7 +49,9 @@ class RemoteSeat(Seat):
         self._asked: dict[str, trio.MemorySendChannel[Frame]] = {}  # where the frames for each request go
         self._arrive, self._arrived = trio.open_memory_channel[Frame](1_000)
         self._commands: dict[str, Slash] = {}
-        self._snapshots = 0
+        self._unheard: dict[str, Frame] = {}  # the prompts from here that the server has only queued, by their ids
+        self._in_doubt: list[str] = []  # those of them that are older than the connection
+        self._snapshots, self._joined = 0, trio.Event()
         self._stored = True  # whether the session has had a prompt, without which the server does not keep it
 
     @property
@@ -60,7 +64,7 @@ class RemoteSeat(Seat):
             for frame in batch:
                 if frame["type"] == "snapshot":
                     viewer.join(frames.to_state(frame["state"]), list(map(frames.to_message, frame["messages"])))
-                    viewer.show([event for event in map(frames.to_event, frame["backlog"]) if event])
+                    viewer.show(frames.catching_up(frame))
                 elif frame["type"] == "state":
                     viewer.show([], frames.to_state(frame))
                 elif event := frames.to_event(frame):
@@ -73,7 +77,12 @@ class RemoteSeat(Seat):
             case Prompt(text, images, steer):
                 sent = [{"mime_type": image.mime_type, "data": image.data} for image in images]
                 fields = {"message": text, "images": sent, "prompt_id": command.id, "again": command.again}
-                await self._ask({"type": "steer" if steer else "prompt", **fields, "wait": False})
+                self._unheard[command.id] = {"prompt_id": command.id, "message": text, "steer": steer}
+                try:
+                    await self._ask({"type": "steer" if steer else "prompt", **fields, "wait": False})
+                except BaseException:  # the terminal still has it
+                    self._unheard.pop(command.id, None)
+                    raise
             case Withdraw(id):
                 await self._ask({"type": "withdraw", "prompt_id": id})
             case Abort():
@@ -133,12 +142,12 @@ class RemoteSeat(Seat):
     async def _run(self, name: str, dialog: Dialog, words: str) -> None:
         await self.perform(dialog, f"/{name} {words}")
 
-    async def _stay_connected(self, task_status: trio.TaskStatus[None]) -> None:
+    async def _stay_connected(self) -> None:
         with self._arrive:
             while True:
                 joined = self._snapshots
                 for pause in itertools.chain(PAUSES, itertools.repeat(PAUSES[-1])):
-                    await self._listen(task_status.started)
+                    await self._listen()
                     if self._snapshots > joined:
                         break
                     await trio.sleep(pause)
@@ -146,26 +155,14 @@ class RemoteSeat(Seat):
                 await self._arrive.send({"type": "ext_notify", **note})
                 await trio.sleep(PAUSES[0])  # a server that is ending may still take a connection, and never answer
 
-    async def _listen(self, started: Callable[[], None]) -> None:
+    async def _listen(self) -> None:
         """Until the connection is lost."""
+        self._in_doubt = list(self._unheard)
         try:
             async with connect(self._target) as self._socket:
-                await self._try_to_put({"type": "follow"})
+                await self._try_to_put({"type": "follow", "max_bytes": MAX_HISTORY})
                 while True:
-                    frame = await self._socket.receive()
-                    if frame["type"] != "response" and "request" not in frame:
-                        await self._arrive.send(frame)
-                    elif waiting := self._asked.get(frame.get("request") or frame.get("id", "")):
-                        waiting.send_nowait(frame)
-                    if frame["type"] == "user_message":
-                        self._stored = True
-                    elif frame["type"] == "snapshot":
-                        self._stored = bool(frame["messages"])
-                        self._target = self._target.at(frame["state"]["session_id"])
-                        self._nursery.start_soon(self._list_commands)
-                        self._snapshots += 1
-                        if self._snapshots == 1:
-                            started()
+                    await self._route(await self._socket.receive())
         except Unreachable:
             if not self._snapshots:
                 raise
@@ -176,3 +173,30 @@ class RemoteSeat(Seat):
         self._socket = None
         for waiting in self._asked.values():
             waiting.send_nowait({"type": "response", "success": False, "error": LOST})
+
+    async def _route(self, frame: Frame) -> None:
+        if frame["type"] != "response" and "request" not in frame:
+            await self._arrive.send(frame)
+        elif waiting := self._asked.get(frame.get("request") or frame.get("id", "")):
+            waiting.send_nowait(frame)
+        match frame["type"]:
+            case "user_message" | "withdrawn" | "done":
+                self._stored |= frame["type"] == "user_message"
+                self._unheard.pop(frame["prompt_id"], None)
+            case "snapshot":
+                await self._give_back(frame)
+                if frame["state"]["session_id"] != self._target.session_id:
+                    self._unheard.clear()  # they wait in the session that was left
+                self._stored = bool(frame["messages"])
+                self._target = self._target.at(frame["state"]["session_id"])
+                self._nursery.start_soon(self._list_commands)
+                self._snapshots += 1
+                self._joined.set()
+
+    async def _give_back(self, snapshot: Frame) -> None:
+        """A queue does not outlive its server, so what waited there returns to the editor."""
+        state = snapshot["state"]
+        known = {*snapshot["prompt_ids"], *(work["prompt_id"] for work in (state["running"], *state["queued"]) if work)}
+        while self._in_doubt:  # the latest first, as each goes before the last
+            if (id := self._in_doubt.pop()) not in known and id in self._unheard:
+                await self._arrive.send({"type": "withdrawn", **self._unheard.pop(id)})

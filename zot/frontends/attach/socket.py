@@ -16,7 +16,7 @@ from zot.frontends.wire import Frame
 from zot.http import is_loopback, parse_url, tls_context
 from zot.text import json_bytes
 
-MAX_MESSAGE = 1024 * 1024 * 1024  # a snapshot holds the whole conversation
+MAX_MESSAGE = 1024 * 1024 * 1024  # a snapshot is as large as its largest message
 PROBE_EVERY = 15  # seconds
 
 

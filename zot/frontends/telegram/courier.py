@@ -27,7 +27,10 @@ log = logging.getLogger("zot.telegram")
 REDRAW = 3  # paces between edits that only show progress
 TYPING = 4  # seconds; the sign lasts for 5
 MAX_LABEL, MAX_COURTESIES = 60, 32
+MAX_PIECES = 8  # of one text; more would bury the chat, and hold up all else for a pace each
+GOES_ON = "That was only the start. This has all of it."
 NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}  # or Telegram would fetch any address a model writes
+SUFFIXES = {"markdown": "md", "diff": "diff"}
 UPLOADS = {"sendPhoto": "photo", "sendDocument": "document"}
 
 Params = dict[str, Any]
@@ -61,12 +64,19 @@ class Courier:
     # Posts
 
     def post(self, text: str, syntax: str = "", *, lead: str = "", reply_to: int = 0, quiet: bool = False) -> None:
+        """A text that is too long for a chat goes as its first message and a file."""
+        found = self.pieces(text, syntax, lead)
         with self._ledger.together():
-            for number, piece in enumerate(self.pieces(text, syntax, lead)):
+            for number, piece in enumerate(found if len(found) <= MAX_PIECES else found[:1]):
                 params = _params(piece) | ({"disable_notification": True} if quiet or number else {})
                 if reply_to and not number:
                     params["reply_parameters"] = {"message_id": reply_to, "allow_sending_without_reply": True}
                 self._store("sendMessage", params)
+            if len(found) > MAX_PIECES:
+                self.post_as_file(text, f"whole.{SUFFIXES.get(syntax, 'txt')}", GOES_ON)
+
+    def post_as_file(self, text: str, name: str, caption: str = "") -> None:
+        self.post_file(self.spool(self._account.redact(text).encode(errors="replace")), name, caption)
 
     def spool(self, data: bytes) -> str:
         """Keep `data` for `post_file`. This blocks, and may be called from a thread."""

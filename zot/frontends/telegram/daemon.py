@@ -13,6 +13,7 @@ from zot import __version__
 from zot.config.options import Options
 from zot.desk import Desk, open_desk
 from zot.display import tilde
+from zot.frontends.precautions import added_precautions, applicable
 from zot.frontends.telegram.bot import Bot
 from zot.frontends.telegram.cap import DailyCap
 from zot.frontends.telegram.files import send_tools
@@ -74,8 +75,7 @@ def _where_it_left_off(line: Line, given: Options) -> Options:
     place = line.ledger.get("places", dict[str, Any]()).get(_place_name(given))
     if not place:
         return given
-    lifted = ("jail", "jail_network") if given.jail is False else ()
-    options = evolve(given, **{name: on for name, on in place["precautions"].items() if name not in lifted})
+    options = evolve(given, **applicable(place["precautions"], given))
     if given.session is not None or given.resume is not False or not Path(place["cwd"]).is_dir():
         return options
     stored = given.save and Path(place["session"]).is_file()  # a session with no message has no file
@@ -83,10 +83,7 @@ def _where_it_left_off(line: Line, given: Options) -> Options:
 
 
 def _keep_place(line: Line, desk: Desk, given: Options) -> None:
-    """What a flag asks for is left to the flag. What the chat did must not be undone by a crash."""
-    precautions = {name: on for name, on in desk.precautions.items() if getattr(given, name) != on}
-    if precautions.get("jail_network"):  # or it would overrule a later flag that cuts the network
-        del precautions["jail_network"]
+    precautions = added_precautions(desk.session, given)
     place = {"cwd": str(desk.session.cwd), "session": str(desk.session.path or ""), "precautions": precautions}
     places = line.ledger.get("places", dict[str, Any]())
     places.pop(_place_name(given), None)

@@ -12,7 +12,7 @@ from zot.frontends.console import progress_bar
 from zot.frontends.telegram.courier import Buttons, Courier
 
 PAGE = 8  # buttons
-CANCEL = ("Cancel", "cancel")
+CANCEL, SEARCH = ("Cancel", "cancel"), ("Search", "search")
 
 
 class _Question:
@@ -56,15 +56,25 @@ class ChatDialog(Dialog):
         await self.say("\n".join(" · ".join(filter(None, map(str.strip, row))) for row in rows))
 
     async def pick(self, title: str, items: Sequence[Item], current: str = "") -> str:
+        found, heading = items, title
+        while (pressed := await self._offer(heading, found, current, searchable=len(items) > PAGE)) == SEARCH[1]:
+            words = (await self.ask("Which words should it have?")).lower().split()
+            found = [item for item in items if all(word in f"{item.label} {item.detail}".lower() for word in words)]
+            heading = f"{title}: {len(found):,} of {len(items):,}"
+        return found[int(pressed)].value
+
+    async def _offer(self, title: str, items: Sequence[Item], current: str, *, searchable: bool) -> str:
+        """The number of the item that is pressed, unless that is the search."""
+
         def buttons(page: int) -> Buttons:
-            shown = list(enumerate(items))[page * PAGE : (page + 1) * PAGE]
-            rows = [[(_label(item, current), str(number))] for number, item in shown]
+            numbers = range(len(items))[page * PAGE : (page + 1) * PAGE]
+            rows = [[(_label(items[number], current), str(number))] for number in numbers]
             back = [("Back", f"page{page - 1}")] * (page > 0)
             more = [("More", f"page{page + 1}")] * ((page + 1) * PAGE < len(items))
-            return [*rows, [*back, CANCEL, *more]]
+            return [*rows, [*back, *[SEARCH] * searchable, CANCEL, *more]]
 
-        labels = {str(number): item.label for number, item in enumerate(items)}
-        return items[int(await self._put(_Question(False), title, buttons, labels))].value
+        labels = {str(number): item.label for number, item in enumerate(items)} | {SEARCH[1]: SEARCH[0]}
+        return await self._put(_Question(False), title, buttons, labels)
 
     async def confirm(self, question: str) -> bool:
         labels = {"yes": "Yes", "no": "No"}

@@ -12,7 +12,7 @@ import trio
 from attrs import asdict, frozen
 
 from actors.telegram_bridge import Attachment, Dm, Inbox, Kind
-from zot.fields import text_at
+from zot.fields import get, text_at
 from zot.frontends.telegram.account import Account
 from zot.frontends.telegram.ledger import Ledger
 from zot.slash import registry
@@ -47,9 +47,12 @@ class Incoming:
 
 
 def read_message(message: Mapping[str, Any], bot_name: str) -> Incoming | None:
-    """None if it holds nothing that a model could use."""
-    id, date = message["message_id"], message.get("date", 0)
-    text = message.get("text") or message.get("caption") or text_at(message, "sticker", "emoji") or _place(message)
+    """None if it holds nothing that a model could use. What is stored has its types, or this raises."""
+    id, date, album = get(message, "message_id", 0), get(message, "date", 0), get(message, "media_group_id", "")
+    if not 0 < id < 2**63:
+        raise ValueError("message_id is out of range")
+    text = get(message, "text", "") or get(message, "caption", "")
+    text = text or text_at(message, "sticker", "emoji") or _place(message)
     file_id, file_name = _file(message)
     if not text and not file_id:
         return None
@@ -60,16 +63,16 @@ def read_message(message: Mapping[str, Any], bot_name: str) -> Incoming | None:
         kind: Kind = "stop" if name == "stop" else "aside" if name in ASIDES else "command"
         return Incoming(id, kind, f"/{name} {words}".strip(), date)
     text = _quote(message) + _with_links(text, message.get("entities") or message.get("caption_entities") or ())
-    return Incoming(id, "prompt", text, date, message.get("media_group_id", ""), file_id, file_name)
+    return Incoming(id, "prompt", text, date, album, file_id, file_name)
 
 
 def _file(message: Mapping[str, Any]) -> tuple[str, str]:
     if sizes := message.get("photo"):
-        return max(sizes, key=lambda size: size["width"] * size["height"])["file_id"], "photo.jpg"
+        return get(max(sizes, key=lambda size: size["width"] * size["height"]), "file_id", ""), "photo.jpg"
     for kind in MEDIA:
         if media := message.get(kind):
             suffix = ".ogg" if kind == "voice" else mimetypes.guess_extension(media.get("mime_type", "video/mp4"))
-            return media["file_id"], media.get("file_name") or kind + (suffix or "")
+            return get(media, "file_id", ""), get(media, "file_name", "") or kind + (suffix or "")
     return "", ""
 
 

@@ -79,7 +79,7 @@ class Listener:
         updates = await self._line.api.call(
             "getUpdates", timeout=0 if probe else POLL, allowed_updates=WANTED, **offset
         )
-        if not isinstance(updates, list):
+        if not (isinstance(updates, list) and all(map(_is_update, updates))):
             raise ApiError("the Bot API's answer holds no list of updates")
         return updates
 
@@ -88,7 +88,7 @@ class Listener:
             for update in updates:
                 try:
                     self._route(update)
-                except (LookupError, TypeError, AttributeError) as error:  # it would come again, and block all others
+                except (LookupError, TypeError, AttributeError, ValueError) as error:  # or it would block all others
                     log.warning("passed over update %s, which has an unknown shape: %r", update["update_id"], error)
             # After an idle week Telegram numbers afresh, maybe lower. So an offset is dropped once it has been heard.
             self._ledger.set("offset", updates[-1]["update_id"] + 1 if updates else 0)
@@ -139,3 +139,7 @@ class Listener:
             log.info("refused user %s", sender)
             self._next_refusal = trio.current_time() + REFUSAL_GAP * self._line.settings.pace
             self._courier.courtesy("sendMessage", chat_id=sender, text=refusal)
+
+
+def _is_update(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("update_id"), int)

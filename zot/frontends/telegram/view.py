@@ -15,6 +15,7 @@ from zot.frontends.telegram.line import Line
 
 log = logging.getLogger("zot.telegram")
 RECENT_CALLS, TAIL = 8, 600  # calls, and characters of text, that the progress shows
+REMARK = 200  # characters up to which the words before a call, or before a stop, show only in the progress
 OUTCOMES: dict[Choice | None, str] = {
     "once": "Allowed",
     "tool": "Allowed from now on",
@@ -118,9 +119,9 @@ class View(Chat):
             case e.AssistantMessage(message):
                 turn.said = message.text.strip() or turn.said
             case e.ReplyEnded("end" | "length" | "refusal"):
-                mirrored = isinstance(turn.work, Prompt) and self._mirrors(turn.work.origin)
-                self._courier.post(turn.said, "markdown", lead="zot: " * bool(mirrored and turn.said))
-                turn.said = ""
+                self._pass_on(turn)
+            case e.ReplyEnded() if len(turn.said) > REMARK:  # it may be the answer, with only a "Done." to follow
+                self._pass_on(turn, quiet=True)
             case e.ToolStarted(call):
                 log.info("tool %s", call.name)
                 turn.calls += 1
@@ -133,6 +134,11 @@ class View(Chat):
                     verdict, why = "Failed" if reason == "error" else "Stopped", error.removeprefix("stopped: ")
                     self._courier.post(f"{verdict}: {why}" if why else f"{verdict}.")
                 self._end_turn()
+
+    def _pass_on(self, turn: _Turn, *, quiet: bool = False) -> None:
+        mirrored = isinstance(turn.work, Prompt) and self._mirrors(turn.work.origin)
+        self._courier.post(turn.said, "markdown", lead="zot: " * bool(mirrored and turn.said), quiet=quiet)
+        turn.said = turn.tail = ""
 
     def _end_turn(self) -> None:
         """The progress stays as a record of the calls, if there were any."""
@@ -150,8 +156,7 @@ class View(Chat):
         question = f"Allow {name}?" + (f" {asked.doubt[:TAIL]}" if asked.doubt else "")
         syntax = "diff" if name in ("edit", "write") else "text"
         if len(courier.pieces(asked.preview, syntax, question)) > 1:  # nobody should approve what they cannot read
-            whole = self._line.account.redact(asked.preview).encode(errors="replace")
-            courier.post_file(courier.spool(whole), "call.txt")
+            courier.post_as_file(asked.preview, "call.txt")
             question += "\nThis is only its start; it goes on in call.txt, above."
         buttons = [[("Yes", "once"), ("No", "deny")], [(f"Always {name}", "tool"), ("Always, any tool", "session")]]
         card = courier.card(press)

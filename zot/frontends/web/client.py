@@ -1,7 +1,7 @@
 """One socket's client: the RPC protocol at a desk of its own, with the commands that a screen needs."""
 
 import itertools
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import trio
@@ -11,11 +11,13 @@ from actors import events as e
 from actors.broadcast import FellBehind
 from actors.commands import new_id
 from actors.failures import Refused, explain
+from actors.messages import Message
 from zot.desk import Desk
 from zot.fields import get
 from zot.frontends.rpc import LATER, Rpc
 from zot.frontends.state import STREAMING, backlog_of, state_of
 from zot.frontends.web import frames
+from zot.frontends.web.history import Paging, paging_in, prompt_ids
 from zot.frontends.web.library import Library
 from zot.frontends.wire import Frame
 
@@ -33,11 +35,13 @@ class Client(Rpc):
         super().__init__(send, token="", show_reasoning=False)
         self.desk, self._library, self._nursery = desk, library, nursery
         self._bare = desk.options.bare
-        self._following = False
+        self._following, self._paging = False, Paging()
+        self._past: Sequence[Message] = ()  # as in the latest snapshot, which a compaction leaves as it is
         self._joined = trio.Event()
         self._errands: dict[str, trio.CancelScope] = {}
         self._handlers |= {
             "follow": self._follow,
+            "get_earlier": self._get_earlier,
             "open_session": self._open_session,
             "list_sessions": self.aside(library.list),
             "rename_session": library.rename,
@@ -110,19 +114,28 @@ class Client(Rpc):
         while self._visit != self.desk.visits:
             await self._joined.wait()
 
-    async def _follow(self, _: Frame) -> None:
+    async def _follow(self, request: Frame) -> None:
+        self._paging = paging_in(request)
         self.forward(self._watch.take())
         self._following = True
         self._send_snapshot()
 
+    async def _get_earlier(self, request: Frame) -> Frame:
+        if not 0 <= (before := get(request, "before", 0)) <= len(self._past):
+            raise Refused(f"before must be from 0 to {len(self._past)}")
+        return paging_in(request).page(self._past, before)
+
     def _send_snapshot(self) -> None:
         now = self._agent.snapshot()
+        self._past = now.messages
         backlog = [event for event in backlog_of(self._session, now) if not (self._bare and type(event) is e.Notice)]
         self._send(
             {
                 "type": "snapshot",
                 "state": self._state(now),
-                "messages": list(map(frames.message_object, now.messages)),
+                **self._paging.page(now.messages, len(now.messages)),
+                "prompt_ids": prompt_ids(now.messages),
+                "ended": now.ended and {"reason": now.ended.reason, "error": now.ended.error},
                 "backlog": [frame for event in _joined(backlog) for frame in self._frames(event)],
             }
         )

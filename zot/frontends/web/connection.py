@@ -10,6 +10,7 @@ from actors.failures import Refused, explain
 from actors.mailbox import open_nursery
 from zot.config.options import Options
 from zot.desk import open_desk
+from zot.frontends.outlet import Outlet
 from zot.frontends.web.bridge import Telegram
 from zot.frontends.web.client import Client
 from zot.frontends.web.dialog import SocketDialog
@@ -19,31 +20,29 @@ from zot.frontends.web.host import Host
 from zot.frontends.web.library import Library
 from zot.frontends.web.owner import Owner
 from zot.frontends.web.voice import Voices
-from zot.frontends.wire import Frame
 from zot.text import json_bytes
 
-MAX_UNSENT = 1_000  # frames; a client that keeps asking and never reads has to wait in the end
+MAX_UNSENT = 16 << 20  # bytes; a client that keeps asking and never reads has to wait in the end
 RECHECK = 5.0  # seconds, for a client whose pass may have been voided
 
 
 class Connection:
     def __init__(self, socket: WebSocket, is_welcome: Callable[[], bool]) -> None:
         self._socket, self._is_welcome = socket, is_welcome
-        self._unsent: list[Frame] = []
-        self._changed = trio.lowlevel.ParkingLot()
+        self._outlet = Outlet(self._deliver)
 
     async def serve(self, options: Options, host: Host, telegram: Telegram, voices: Voices) -> None:
-        library = Library(host, options)
+        library, send = Library(host, options), self._outlet.send
         try:
             wanted = await library.wanted(dict(self._socket.query_params))
-            dialog = SocketDialog(self._send, "", {})
+            dialog = SocketDialog(send, "", {})
             async with open_desk(evolve(options, **wanted), dialog, host.hold) as desk, open_nursery() as nursery:
-                client = (Guest if options.bare else Client)(desk, library, self._send, nursery)
-                client.offer(voices.handlers(client, self._send))
+                client = (Guest if options.bare else Client)(desk, library, send, nursery)
+                client.offer(voices.handlers(client, send))
                 if not options.bare:
-                    client.offer(Owner(client, telegram, self._send).handlers())
-                await nursery.start(client.watch, self._drain)
-                nursery.start_soon(self._write)
+                    client.offer(Owner(client, telegram, send).handlers())
+                await nursery.start(client.watch, self._outlet.drain)
+                nursery.start_soon(self._outlet.run)
                 nursery.start_soon(self._keep_checking)
                 await self._read(client)
                 nursery.cancel_scope.cancel()
@@ -55,7 +54,7 @@ class Connection:
 
     async def _read(self, client: Client) -> None:
         while (message := await self._socket.receive())["type"] == "websocket.receive":
-            await self._drain(to=MAX_UNSENT)
+            await self._outlet.drain(to=MAX_UNSENT)
             self._check()
             await client.handle(message.get("bytes") or (message.get("text") or "").encode(errors="replace"))
 
@@ -68,19 +67,6 @@ class Connection:
         if not self._is_welcome():
             raise Refused("this account has changed; sign in again")
 
-    def _send(self, frame: Frame) -> None:
-        self._unsent.append(frame)
-        self._changed.unpark_all()
-
-    async def _drain(self, to: int = 0) -> None:
-        while len(self._unsent) > to:
-            await self._changed.park()
-
-    async def _write(self) -> None:
-        while True:
-            while not self._unsent:
-                await self._changed.park()
-            for frame in (sent := self._unsent[:]):
-                await self._socket.send_text(json_bytes(frame).decode())
-            del self._unsent[: len(sent)]
-            self._changed.unpark_all()
+    async def _deliver(self, lines: list[bytes]) -> None:
+        for line in lines:
+            await self._socket.send_text(line.decode().removesuffix("\n"))

@@ -3,24 +3,24 @@
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import trio
 from attrs import evolve
 
-from actors.failures import Refused, explain
-from actors.ports import Tool
+from actors.broadcast import FellBehind
+from actors.failures import Failure, Refused, explain
+from actors.mailbox import open_nursery
 from zot.config.options import Options
-from zot.desk import precautions_of
 from zot.dialog import Dialog, Dismissed
-from zot.parts import Part
+from zot.frontends.web.habits import HabitFile, Habits, set_tools
 from zot.runtime import Session, open_session
 from zot.sessions.store import chosen_file
 
 LINGER, LINGER_IF_EMPTY = 300.0, 30.0  # seconds that an idle session waits for a viewer to come back
 MAX_LIVE, MAX_LIVE_FOR_GUEST = 1_000, 20
+GLANCE = 0.5  # seconds between looks at the habits of a session in which things happen
 
 
 class _Nobody(Dialog):
@@ -44,30 +44,9 @@ class _Nobody(Dialog):
         return nullcontext(lambda done, total: None)
 
 
-class _ToolsOff(Part):
-    tags = ("no tools",)
-
-    def offers(self, tool: Tool) -> bool:
-        return False
-
-
-def set_tools(session: Session, enabled: bool) -> None:
-    others = [part for part in session.site.parts if not isinstance(part, _ToolsOff)]
-    session.site.parts[:] = others if enabled else [*others, _ToolsOff()]
-    session.retool()
-
-
-class _Left(NamedTuple):
-    """What a session's file does not hold. Nobody sees it close, so one who comes back must find it as careful."""
-
-    precautions: dict[str, Any]
-    agent: str = ""
-    tools_off: bool = False
-
-
 class Live:
-    def __init__(self, session: Session) -> None:
-        self.session = session
+    def __init__(self, session: Session, kept: Habits) -> None:
+        self.session, self.kept = session, kept
         self.holders = 1  # whoever opened it, from the start: or another could close it as a spare
         self.changed, self.closed = trio.Event(), trio.Event()
         self.life = trio.CancelScope()
@@ -89,12 +68,11 @@ class Live:
 
 
 class Host:
-    def __init__(self, nursery: trio.Nursery) -> None:
-        self._nursery = nursery
+    def __init__(self, given: Options, nursery: trio.Nursery) -> None:
+        self._given, self._nursery, self._habits = given, nursery, HabitFile(given)
         self._live: dict[Path, Live] = {}
         self._opening: dict[Path, trio.Event] = {}
         self._counts = Counter[Path]()  # by store
-        self._left: dict[Path, _Left] = {}
 
     @asynccontextmanager
     async def hold(self, options: Options) -> AsyncIterator[Session]:
@@ -119,6 +97,12 @@ class Host:
                 raise Refused("that session is open in a window or in Telegram; leave it there first")
             live.life.cancel()
             await live.closed.wait()
+
+    async def release(self, path: Path) -> None:
+        """Close the session if it only lingers, so that its file is free."""
+        if (live := self.find(path)) and live.in_use:
+            raise Refused("that session is at work, or open in another window")
+        await self.close(path)
 
     async def _take(self, options: Options) -> Live:
         """The caller is counted among its holders."""
@@ -151,21 +135,19 @@ class Host:
 
     async def _run(self, options: Options, task_status: trio.TaskStatus[Live]) -> None:
         live = None
-        left = (options.session and self._left.get(_key(Path(options.session)))) or _Left({})
         try:
-            options = evolve(options, agent=options.agent or left.agent, **left.precautions)
-            async with open_session(options, dialog=_Nobody()) as session:
+            async with self._session(options) as (session, kept), open_nursery() as nursery:
                 assert session.path
-                if left.tools_off:
-                    set_tools(session, False)
-                self._live[key := _key(session.path)] = live = Live(session)
+                self._live[key := _key(session.path)] = live = Live(session, kept)
                 task_status.started(live)
+                nursery.start_soon(self._keep_up, key, live)
                 try:
                     with live.life:
                         await live.outlast_use()
                 finally:
                     live.life.cancel()  # from now on, whoever wants it waits until it has closed
-                    self._remember(key, session, options.agent)
+                    nursery.cancel_scope.cancel()
+                    self._note_habits(key, live)
         except Exception as error:
             if live is None:
                 raise
@@ -176,11 +158,41 @@ class Host:
                 del self._live[key]
                 live.closed.set()
 
-    def _remember(self, key: Path, session: Session, agent: str) -> None:
-        left = _Left(precautions_of(session), agent, any(isinstance(part, _ToolsOff) for part in session.site.parts))
-        self._left.pop(key, None)
-        if any(left) and key.exists():
-            self._left[key] = left
+    @asynccontextmanager
+    async def _session(self, options: Options) -> AsyncIterator[tuple[Session, Habits]]:
+        """With the habits that it had. An agent that was asked for by name beats the one of before."""
+        had = self._habits.recall(_key(Path(options.session))) if options.session and not options.bare else Habits()
+        options = evolve(options, **had.precautions)
+        agent = had.agent if had.agent and options.agent == self._given.agent else options.agent
+        async with AsyncExitStack() as stack:
+            try:
+                session = await stack.enter_async_context(open_session(evolve(options, agent=agent), dialog=_Nobody()))
+            except Failure as error:
+                if agent == options.agent:
+                    raise
+                session = await stack.enter_async_context(open_session(options, dialog=_Nobody()))
+                session.site.notify(f"this session goes on without its agent, and with its tools off: {error}")
+                set_tools(session, False)  # the agent's policy is gone with it
+            if had.tools_off:
+                set_tools(session, False)
+            yield session, had if session.path == options.session else Habits()  # it may have gone on in a fork
+
+    async def _keep_up(self, key: Path, live: Live) -> None:
+        while True:
+            with suppress(FellBehind), live.session.agent.watch(patient=False) as watch:
+                self._note_habits(key, live)
+                async for _ in watch:
+                    self._note_habits(key, live)
+                    await trio.sleep(GLANCE)
+                return
+
+    def _note_habits(self, key: Path, live: Live) -> None:
+        if not live.session.site.options.bare and (habits := self._habits.of(live.session)) != live.kept:
+            live.kept = habits
+            try:
+                self._habits.keep(key, habits, self._live)
+            except (Failure, OSError) as error:
+                live.session.site.notify(f"once it has closed, this session may be less careful: {explain(error)}")
 
 
 def _key(path: Path) -> Path:

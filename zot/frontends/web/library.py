@@ -31,7 +31,8 @@ class Library:
             return chosen
         path = chat_path(self._store, chat) if chat else await self._find(id)
         place = {} if self._options.bare else {"cwd": store.folder_of(path, self._options.cwd)}
-        return {"session": path, **place, **chosen}
+        own = {"agent": self._options.agent} if path.exists() else {}  # and not that of the session before
+        return {"session": path, **place, **own, **chosen}
 
     async def list(self, request: Frame) -> Frame:
         found = await run_sync(list_sessions, self._store, None, abandon_on_cancel=True)

@@ -9,7 +9,7 @@ from zot.fields import get
 from zot.frontends.web.bridge import Telegram
 from zot.frontends.web.client import Client, Handler
 from zot.frontends.web.dialog import Questions, SocketDialog
-from zot.frontends.web.host import set_tools
+from zot.frontends.web.habits import set_tools
 from zot.frontends.wire import Frame
 from zot.slash import registry
 

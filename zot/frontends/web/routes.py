@@ -31,7 +31,7 @@ GUEST_PROMPT = "You are zot, a helpful assistant in a chat. You have no tools. A
 class Routes:
     def __init__(self, options: Options, nursery: trio.Nursery) -> None:
         self._options, self._accounts, self._tries = options, Accounts(options.home), Tries()
-        self._host = Host(nursery)
+        self._host = Host(options, nursery)
         self._telegram = Telegram(self._host, nursery)
         self._voices = Voices()
         self._hashing = trio.CapacityLimiter(1)

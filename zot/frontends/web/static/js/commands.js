@@ -38,9 +38,9 @@ export class Commands {
     });
   }
 
-  /** A prompt may well start with a path. */
+  /** As in the terminal: a prompt may well start with a path, a comment or an image, or with a space to say so. */
   isCommand(line) {
-    return this.#isOwner && /^(\/[^\s/]+(\s|$)|!)/.test(line);
+    return this.#isOwner && /^(\/[\p{L}\p{N}_][\p{L}\p{N}_:.-]*(\s|$)|!(?!\[))/u.test(line);
   }
 
   /** Resolves with false if it failed. */

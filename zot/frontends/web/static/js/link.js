@@ -8,6 +8,9 @@ const LONGEST_WAIT = 5_000;
 const PULSE = 15_000;
 const MOST_SILENCE = 3; // pulses; a network that has changed may never close the socket
 
+/** How much of a conversation is fetched at a time. */
+export const PAGE = { max_messages: 60, max_bytes: 1_000_000 };
+
 /** The command may or may not have been carried out. */
 export class Offline extends Error {
   message = "The server is out of reach.";
@@ -76,7 +79,7 @@ export class Link {
     address.protocol = address.protocol.replace("http", "ws");
     const socket = (this.#socket = new WebSocket(address));
     let cause = "";
-    socket.onopen = () => this.ask("follow").catch(() => {}); // `onclose` deals with that
+    socket.onopen = () => this.ask("follow", PAGE).catch(() => {}); // `onclose` deals with that
     socket.onmessage = ({ data }) => {
       const frame = JSON.parse(data);
       this.#silence = 0;

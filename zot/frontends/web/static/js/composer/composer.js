@@ -57,7 +57,7 @@ export class Composer {
     if (this.draft.isEmpty) return;
     if (!this.#session.link.isOpen || !this.#session.state) throw new Offline();
     this.#scroller.toEnd();
-    if (!this.#commands.isCommand(line)) return this.#outbox.send(type);
+    if (!this.#commands.isCommand(this.draft.text)) return this.#outbox.send(type);
     this.draft.text = "";
     if (!(await this.#commands.run(line))) this.draft.restore({ text: line });
   }

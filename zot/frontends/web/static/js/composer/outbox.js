@@ -74,8 +74,8 @@ export class Outbox {
     if (prompt) this.#draft.restore(prompt);
   }
 
-  #reconcile({ state, messages }) {
-    const heard = new Set(messages.map(({ meta }) => meta.id));
+  #reconcile({ state, prompt_ids }) {
+    const heard = new Set(prompt_ids);
     const waiting = new Set([state.running, ...state.queued].map((work) => work?.prompt_id));
     for (const { id, session } of this.#held().toReversed()) {
       const isHere = session === state.session_id || session === this.#session.standsInFor;

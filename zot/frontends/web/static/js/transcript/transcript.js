@@ -2,11 +2,11 @@
 
 import { announce, button, byId, fill } from "../dom.js";
 import { count, textOf } from "../format.js";
+import { Offline, PAGE } from "../link.js";
 import { Call } from "./call.js";
 import { Reply, Thought, fromUser, remark, shown, summary, table } from "./entries.js";
 import { Scroller } from "./scroller.js";
 
-const PAGE = 60; // messages that are drawn at a time
 const WRITERS = { text: Reply, reasoning: Thought };
 
 const wantsReply = ({ role, meta }) => role === "tool" || (role === "user" && !(meta.note ?? meta.compaction));
@@ -15,8 +15,8 @@ export class Transcript {
   scroller = new Scroller();
   #list = byId("transcript");
   #earlier = byId("earlier");
-  #messages = []; // of the snapshot
-  #first = 0; // the first of them that is drawn
+  #first = 0; // how many messages come before those that are drawn
+  #snapshots = 0;
   #id = "";
   #calls = new Map(); // by id, those that have no result yet
   #streamed = []; // the blocks of the reply that is arriving
@@ -30,7 +30,7 @@ export class Transcript {
 
   constructor(session, reader) {
     [this.#session, this.#reader] = [session, reader];
-    this.#earlier.onclick = () => this.scroller.keepingPlace(() => this.#drawEarlier(this.#first - PAGE));
+    this.#earlier.onclick = () => this.#fetchEarlier();
     new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.#earlier.click()).observe(this.#earlier);
     session.link.on({
       snapshot: (snapshot) => this.#start(snapshot),
@@ -70,31 +70,50 @@ export class Transcript {
     this.#list.append(remark(...parts));
   }
 
-  #start({ state, messages }) {
+  #start({ state, messages, earlier, ended }) {
     const isSame = state.session_id === this.#id;
-    const keepsPlace = isSame && !this.scroller.isFollowing;
-    const [first, top] = [keepsPlace ? this.#first : Infinity, byId("view").scrollTop];
-    [this.#id, this.#messages, this.#first] = [state.session_id, messages, messages.length];
-    [this.#streamed, this.#unmade, this.#notes] = [[], [], []];
+    const place = isSame && !this.scroller.isFollowing && [this.#first, byId("view").scrollTop];
+    [this.#id, this.#streamed, this.#unmade, this.#notes] = [state.session_id, [], [], []];
+    this.#snapshots++;
     if (!isSame || state.running) this.#passing = [];
     this.#calls.clear();
-    const isUnanswered = !state.running && messages.length && wantsReply(messages.at(-1));
-    fill(this.#list, this.#passing);
-    if (isUnanswered && !this.#passing.length) this.#say("muted", "This turn ended without a reply.", this.#again());
-    this.#drawEarlier(Math.min(first, messages.length - PAGE));
-    if (keepsPlace) queueMicrotask(() => (byId("view").scrollTop = top)); // once the backlog is drawn too
+    fill(this.#list);
+    this.#prepend({ messages, earlier });
+    if (ended) this.#sayHow(ended);
+    else if (!state.running && messages.length && wantsReply(messages.at(-1))) {
+      this.#say("muted", "This turn ended without a reply.", this.#again());
+    }
+    this.#list.append(...this.#passing);
+    if (place) this.#returnTo(...place);
     else this.scroller.toEnd();
   }
 
-  #drawEarlier(from) {
-    const first = Math.max(from, 0);
-    const drawn = this.#messages.slice(first, this.#first).flatMap((message, n) => {
+  /** The reader was further up, where `first` messages were not drawn. */
+  async #returnTo(first, top) {
+    await null; // until the backlog is drawn too
+    while (this.#first > first) if (!(await this.#fetchEarlier(this.#first - first))) return;
+    byId("view").scrollTop = top;
+  }
+
+  /** Resolves with whether this session is still the one on the page. */
+  async #fetchEarlier(max_messages = PAGE.max_messages) {
+    const [before, snapshot] = [this.#first, this.#snapshots];
+    const page = await this.#session.link.ask("get_earlier", { ...PAGE, max_messages, before }).catch((error) => {
+      if (snapshot === this.#snapshots && !(error instanceof Offline)) throw error;
+    });
+    if (!page || snapshot !== this.#snapshots) return false;
+    if (before === this.#first) this.scroller.keepingPlace(() => this.#prepend(page)); // unless it was fetched twice
+    return true;
+  }
+
+  #prepend({ messages, earlier }) {
+    const drawn = messages.flatMap((message, n) => {
       if (message.role === "user") return [fromUser(message)];
-      return message.role === "assistant" ? this.#reply(message.content, this.#messages[first + n + 1]) : [];
+      return message.role === "assistant" ? this.#reply(message.content, messages[n + 1]) : [];
     });
     this.#list.prepend(...drawn);
-    this.#first = first;
-    this.#earlier.hidden = !first;
+    this.#first = earlier;
+    this.#earlier.hidden = !earlier;
   }
 
   /** `next` is the message after it, which has the results of its calls. */
@@ -178,10 +197,14 @@ export class Transcript {
 
   #done({ reason, error }) {
     this.#endStep(false);
-    if (reason === "aborted") this.#say("muted", "Stopped.");
-    else if (error) this.tell(remark("error", error, reason === "error" && this.#again()));
+    this.#sayHow({ reason, error });
     announce(reason === "aborted" ? "Stopped." : this.#lastReply);
     this.#lastReply = "";
+  }
+
+  #sayHow({ reason, error }) {
+    if (reason === "aborted") this.#say("muted", "Stopped.");
+    else if (error) this.#say("error", error, reason === "error" && this.#again());
   }
 
   #again() {
@@ -201,6 +224,6 @@ export class Transcript {
 
   #shrink() {
     this.#passing = [];
-    this.#session.link.ask("follow");
+    this.#session.link.ask("follow", PAGE);
   }
 }
