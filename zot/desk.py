@@ -1,8 +1,9 @@
 """The desk holds the session that a person has open, and swaps it for another. Its front ends follow along."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import trio
@@ -26,6 +27,10 @@ def precautions_of(session: Session) -> dict[str, Any]:
     return ({"jail": True, "jail_network": jail.network} if jail else {}) | ({"confirm": True} if asks else {})
 
 
+async def _nothing(path: Path) -> None:
+    pass
+
+
 @define
 class _Stay:
     """The desk's time with one session."""
@@ -42,6 +47,7 @@ class Desk:
         self.options = options  # as given, with the folder and agent of the session that is open
         self.nursery = nursery  # for work that lasts as long as the desk
         self.visits = 0  # how many sessions it has moved to
+        self.release: Callable[[Path], Awaitable[None]] = _nothing  # a host lets go of an idle session, or refuses
         self._opener = opener
         self._parts: list[Part] = []
         self._stay = _Stay()

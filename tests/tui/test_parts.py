@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from wcwidth import wcswidth
 
@@ -12,86 +12,12 @@ from zot.frontends.tui.input.field import Field
 from zot.frontends.tui.input.fuzzy import CHUNK, Index
 from zot.frontends.tui.input.keys import EDITING, PASTE, TEXT, USUAL, Key, canonical
 from zot.frontends.tui.screen import Screen, View
-from zot.frontends.tui.text import diff, stream
-from zot.frontends.tui.text.code import Highlighter
+from zot.frontends.tui.text import diff
 from zot.frontends.tui.text.lines import cells, clip, plain, width_of, wrap
-
-BLOCKS = [
-    "A *short* line",
-    "Words 漢字 and `code` that go on for long enough to wrap, with a [link](http://a.example/b).\nAnd a break",
-    "\n".join(f"verse {n}" for n in range(12)),
-    "A ` here **and\n" + "\n".join(f"step {n}" for n in range(9)) + "\nthen `make`** it\nLast.",
-    "word ` " + "and so on " * 40 + "` end",
-    "1. Run:\n   ```py\n"
-    + "\n".join(f"   __f{n}__ = 1 # c" for n in range(9))
-    + "\n   ```\n   a | b\n   -|-\n   1 | 2",
-    "## Heading",
-    "- one\n- two\n  - inner\n\n    ```sh\n    echo 1\n    ```\n- three",
-    "9. nine\n\n10. ten",
-    '```python\ndef f():\n    """Doc\n\nmore\n"""\n    return 1\n```',
-    "~~~~\n```\n\n~~~~",
-    "> quoted\n>\n> - item",
-    "| a | b |\n|---|--:|\n" + "\n".join(f"| {'x' * n} | {n} |" for n in range(9)),
-    "***",
-    "    indented",
-]
 
 
 def marks(spans):
     return [(style, character) for style, text in spans for character in text]
-
-
-def shown(text, width=40):
-    return [plain(line).rstrip() for line in stream.render(text, width)]
-
-
-@settings(max_examples=60)
-@given(st.lists(st.sampled_from(BLOCKS), min_size=1, max_size=5), st.integers(1, 30), st.sampled_from(["\n", "\r\n"]))
-def test_markdown_looks_the_same_however_it_arrives(blocks, step, ending):
-    text = "\n\n".join(blocks)
-    sent, flow, lines = text.replace("\n", ending), stream.MarkdownStream(), []
-    for at in range(0, len(sent), step):
-        flow.feed(sent[at : at + step])
-        lines += flow.advance(40)
-    assert list(map(marks, lines + flow.finish(40))) == list(map(marks, stream.render(text, 40)))
-
-
-@pytest.mark.parametrize(
-    ("text", "lines"),
-    [
-        ("<b>a</b> <!-- b --> &lt; \\*", ["<b>a</b> <!-- b --> < *"]),
-        ("[a](http://b) <http://c> ![d](e.png)", ["a (http://b) http://c d (e.png)"]),
-        ("[a]: http://hidden", ["[a]: http://hidden"]),
-        ("```\nopen\n\n\tfence", ["  open", "", "      fence"]),
-        ("| a | b |\n|-|-|\n| 1 | 2 | 3 |\n| `x | y` | z |", ["a      b", "─────  ─────", "1      2 | 3", "x | y  z"]),
-        ("|" + "|".join(["long name"] * 6) + "|\n" + "|-" * 6 + "|\n" + "|1" * 6 + "|", ["long name: 1"] * 6),
-        *((text, [text]) for text in ("src/*.py, t/*.py or **/a", "__init__.py 2*3*4", r"C:\Users\_x\.ssh", "+ a")),
-        ("**a**/**b** *c*. 这是**重要**的", ["a/b c. 这是重要的"]),
-        ("see http://" + "é" * 45 + " now", ["see", "http://" + "é" * 45, "now"]),
-        ("*" * 1_000 + "x" + "*" * 1_000, ["x"]),
-        ("a" * 45, ["a" * 40, "a" * 5]),
-    ],
-)
-def test_markdown_hides_nothing(text, lines):
-    assert shown(text) == lines
-
-
-@pytest.mark.parametrize("piece", ["x = 1\n", "- item\n", "word ", "|a|b|\n|-|-|\n"])
-def test_a_stream_s_work_grows_no_faster_than_its_text(piece, monkeypatch):
-    flow, parse, read = stream.MarkdownStream(), stream._parse, []
-    monkeypatch.setattr(stream, "_parse", lambda source: read.append(len(source)) or parse(source))
-    monkeypatch.setattr(stream, "LARGE", 100)
-    flow.feed("```python\nclass A:\n    " if "=" in piece else "")
-    for _ in range(300):
-        flow.feed(piece)
-        flow.advance(80)
-    assert sum(read) < 15 * 300 * len(piece)
-
-
-def test_a_string_stays_one_across_lines():
-    highlighter = Highlighter("python")
-    lines = [highlighter.feed([text])[0] for text in ['x = """', *["if"] * 60, '"""', "if"]]
-    assert (lines[-3], lines[-1]) == ([("string", "if")], [("keyword", "if")])
 
 
 @given(

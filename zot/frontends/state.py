@@ -3,11 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import frozen
-
 from actors import events as e
 from actors.commands import Level, Work
 from actors.messages import ModelInfo, Usage
+from actors.values import frozen
 from zot.display import plural, tilde
 from zot.runtime import Session
 

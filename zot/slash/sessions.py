@@ -73,6 +73,7 @@ async def _rename(desk: Desk, dialog: Dialog, session: Listed) -> None:
             await desk.session.agent.send(Rename(title))
             await desk.session.agent.flush()
         else:
+            await desk.release(session.path)
             export.rename_session(session.path, title)
 
 
@@ -80,6 +81,7 @@ async def _delete(desk: Desk, dialog: Dialog, session: Listed) -> None:
     if session.path == desk.session.path:
         raise Refused("That session is open; switch to another first.")
     if await dialog.confirm(f"Delete “{one_line(session.name, 60)}” for good?"):
+        await desk.release(session.path)
         export.delete_session(session.path)
 
 

@@ -51,8 +51,7 @@ def own_commands(seat: Seat, window: Window, leave: Callable[[], None]) -> dict[
 async def _copy(window: Window, dialog: Dialog, words: str) -> None:
     text = next((entry.text for entry in reversed(window.transcript.entries) if isinstance(entry, Text)), "")
     if expect(words, "", "code"):
-        blocks = [part.content for node in markdown.parse(text) for part in node.walk() if part.type == "fence"]
-        text = blocks[-1].removesuffix("\n") if blocks else ""
+        text = markdown.last_code(text)
     if not text:
         raise Refused("the last reply has no code block" if words else "there is no reply to copy")
     what = plural(text.count("\n") + 1, "line")

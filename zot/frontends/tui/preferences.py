@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import field
 
+from actors.values import frozen
 from zot.config.keys import suggest
 from zot.config.settings import Layer, Settings
 from zot.frontends.tui.input.keys import USUAL, Keymap, canonical

@@ -7,8 +7,7 @@ relative to where the last frame left it.
 import os
 from collections.abc import Sequence
 
-from attrs import frozen
-
+from actors.values import frozen
 from zot.frontends.tui.text.lines import Line, width_of
 from zot.frontends.tui.text.theme import Theme
 

@@ -1,5 +1,6 @@
 """The lines around the editor: what the agent is doing, what waits, and the status line."""
 
+import math
 import time
 
 from actors import events as e
@@ -40,9 +41,9 @@ class Status:
             case e.Retrying(error, delay):
                 self._doing, self._until = error, time.monotonic() + delay
             case e.ReasoningDelta():
-                self._doing = "Thinking"
+                self._doing, self._until = "Thinking", 0
             case e.Compacting():
-                self._doing = "Compacting"
+                self._doing, self._until = "Compacting", 0
             case e.Noted():
                 self.notes = [*self.notes[-MAX_NOTES:], event]
             case e.NotesCleared(source):
@@ -59,7 +60,8 @@ class Status:
         ]
         if self.now and self.now.running:
             wait = self._until - time.monotonic()
-            doing = ("warning", f"Again in {wait + 1:.0f}s: {single(self._doing)}") if wait > 0 else ("", self._doing)
+            again = f"Again in {math.ceil(wait)}s" if wait > 0 else "Trying again"
+            doing = ("warning", f"{again}: {single(self._doing)}") if self._until else ("", self._doing)
             keys = f"{keymap.hint('send')} queues · {keymap.hint('steer')} steers"
             hint = keys if drafting else stops
             head = [spinner, doing, ("muted", f" {span(time.monotonic() - self.began)}")]

@@ -8,9 +8,9 @@ from actors import events as e
 from actors.messages import Message, Reasoning, Text, ToolCall, ToolResult
 from zot.display import count, one_line, plural, typed
 from zot.frontends.tui.text import calls
-from zot.frontends.tui.text.entries import Call, Entry, Look, Remark, entries_of, is_terse, render
+from zot.frontends.tui.text.entries import Call, Entry, Look, Remark, entries_of, is_terse, parts_of, render
 from zot.frontends.tui.text.lines import Line, wrap
-from zot.frontends.tui.text.stream import MarkdownStream
+from zot.frontends.tui.text.markdown import Stream
 from zot.slash import shell
 
 REPLAYED = 300  # lines of a session that is resumed; the pager has the rest
@@ -31,7 +31,7 @@ class Transcript:
         self._look = look
         self._finished: list[Line] = []
         self._terse = False  # the last entry was
-        self._stream: MarkdownStream | None = None
+        self._stream: Stream | None = None
         self._thinking = self._spaced = False  # the stream is reasoning; its blank line has been printed
         self._written: list[tuple[bool, list[str]]] = []  # the blocks of the reply that is not whole yet
         self._pending: dict[str, _Pending] = {}
@@ -45,7 +45,7 @@ class Transcript:
 
     def tail(self) -> list[Line]:
         look = self._look()
-        written = self._stream.tail if self._stream else []
+        written = self._stream.tail(look.width) if self._stream else []
         lines = [Line()] * bool(written and not self._spaced) + written
         for n, pending in enumerate(self._pending.values()):
             block = calls.running(pending.call, pending.output, pending.started, look.width, look.cwd)
@@ -72,13 +72,16 @@ class Transcript:
         self._written = []
         look, room = self._look(), REPLAYED
         latest: list[tuple[Entry, list[Line]]] = []
+        whole = True
         for entry in reversed(self.entries):
             if room <= 0:
                 break
-            latest.append((entry, lines := render(entry, look)))
+            lines, whole = _end_of(entry, look, REPLAYED)
+            latest.append((entry, lines))
             room -= len(lines) + 1
-        if earlier := len(self.entries) - len(latest):
-            self.add(Remark(f"… {plural(earlier, 'earlier item')} ({look.unfold_key})", "muted"), keep=False)
+        earlier = len(self.entries) - len(latest)
+        if left_out := [plural(earlier, "earlier item")] * bool(earlier) + ["the start of this one"] * (not whole):
+            self.add(Remark(f"… {', and '.join(left_out)} ({look.unfold_key})", "muted"), keep=False)
         for entry, lines in reversed(latest):
             self._print(entry, lines)
 
@@ -128,7 +131,7 @@ class Transcript:
             return
         if self._stream is None or thinking != self._thinking:
             self._close_stream()
-            self._stream = MarkdownStream("reasoning" if thinking else "")
+            self._stream = Stream("reasoning" if thinking else "")
             self._thinking, self._spaced = thinking, False
             self._written.append((thinking, []))
         self._stream.feed(text)
@@ -152,6 +155,15 @@ class Transcript:
         if lines:
             self._finished += [[]] * (not (self._terse and isinstance(entry, Call))) + lines
             self._terse, self._spaced = is_terse(entry, lines), False
+
+
+def _end_of(entry: Entry, look: Look, most: int) -> tuple[list[Line], bool]:
+    """Its last lines, and whether they are all that it has."""
+    lines: list[Line] = []
+    for part in reversed(parts_of(entry)):
+        if len(lines := render(part, look) + lines) > most:
+            return lines[-most:], False
+    return lines, True
 
 
 def _remark(event: e.Event) -> Remark | None:

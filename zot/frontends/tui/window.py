@@ -64,7 +64,7 @@ class Window:
         def news() -> str:
             return "A question waits for you: q closes this" * any(overlay.unbidden for overlay in self._overlays)
 
-        return Pager(self.transcript.so_far, self.look, news, start)
+        return Pager(self.transcript.so_far, self.look(), news, start)
 
     def refresh(self) -> None:
         self._stale.set()

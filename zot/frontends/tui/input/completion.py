@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 
 import trio
-from attrs import frozen
 
+from actors.values import frozen
 from zot.dialog import Item, Slash
 from zot.frontends.tui.input.files import Files, complete_path
 from zot.frontends.tui.input.fuzzy import Index

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from attrs import frozen
+from actors.values import frozen
 
 TEXT, PASTE = "text", "paste"
 

@@ -13,12 +13,31 @@ from zot.frontends.tui.input.keys import Key
 from zot.frontends.tui.overlays.overlay import Asking, cancels, stack
 from zot.frontends.tui.overlays.questions import MARK
 from zot.frontends.tui.screen import View
-from zot.frontends.tui.text import stream
+from zot.frontends.tui.text import markdown
 from zot.frontends.tui.text.lines import Line, hang, styled, wrap
 
 GUTTER = ("accent", "│ ")
-PACE = 0.08  # seconds between looks at a growing answer
 _STEPS = {"up": 1, "down": -1, "pageup": 10, "pagedown": -10}
+
+
+class _Exchange:
+    """A question and its answer, of which only what is new is laid out for a frame."""
+
+    def __init__(self, question: str) -> None:
+        self.question, self.answer, self.error = question, "", ""
+        self._stream, self._fed, self._width = markdown.Stream(), "", 0
+        self._final: list[Line] = []
+
+    def lines(self, width: int) -> list[Line]:
+        if width != self._width or not self.answer.startswith(self._fed):
+            self._stream, self._fed, self._width = markdown.Stream(), "", width
+            self._final = wrap(styled(f"› {self.question}\n", "bold"), width)
+        if fresh := self.answer[len(self._fed) :]:
+            self._stream.feed(fresh)
+            self._fed = self.answer
+            self._final += wrap(self._stream.advance(width), width)
+        note = styled(self.error, "error") if self.error else styled("…", "muted") * (not self.answer)
+        return self._final + wrap([*self._stream.tail(width), *note, []], width)
 
 
 class Aside(Asking[None]):
@@ -26,10 +45,8 @@ class Aside(Asking[None]):
         super().__init__()
         self._chat, self._changed = chat, changed
         self._field = Field(one_line=True)
-        self._said: list[tuple[str, str]] = []  # a style, or "" for Markdown, and the text
-        self._lines: tuple[object, list[Line]] = None, []
+        self._said: list[_Exchange] = []
         self._back = 0  # rows scrolled up
-        self._due = 0.0
         self._ask, self._asked = trio.open_memory_channel[str](0)
 
     async def hold(self, question: str) -> None:
@@ -41,10 +58,8 @@ class Aside(Asking[None]):
             nursery.cancel_scope.cancel()
 
     def view(self, width: int, height: int) -> View:
-        if self._lines[0] != (key := (width, *self._said)):
-            blocks = (styled(text, style) if style else stream.render(text, width - 2) for style, text in self._said)
-            self._lines = key, wrap([line for block in blocks for line in (*block, [])], width - 2)
-        lines, room = self._lines[1], max(height - 3, 1)
+        lines = [line for exchange in self._said for line in exchange.lines(max(width - 2, 1))]
+        room = max(height - 3, 1)
         self._back = max(min(self._back, len(lines) - room), 0)
         title = [("bold", "Side chat"), ("muted", " · not saved · esc closes" + " · ↑↓ scroll" * (len(lines) > room))]
         shown = hang(GUTTER, lines[: len(lines) - self._back][-room:], GUTTER)
@@ -66,16 +81,15 @@ class Aside(Asking[None]):
     async def _answer_all(self) -> None:
         async for question in self._asked:
             if question.strip():
-                self._said += ("bold", f"› {question}"), ("muted", "…")
-                self._back, self._due = 0, 0.0
+                self._said.append(exchange := _Exchange(question))
+                self._back = 0
                 self._changed()
                 try:
-                    self._said[-1] = "", await self._chat.ask(question, self._grow)
+                    exchange.answer = await self._chat.ask(question, self._grow) + "\n"
                 except Exception as error:
-                    self._said[-1] = "error", explain(error)
+                    exchange.error = explain(error)
                 self._changed()
 
     def _grow(self, text: str) -> None:
-        if text and trio.current_time() >= self._due:
-            self._said[-1], self._due = ("", text), trio.current_time() + PACE
-            self._changed()
+        self._said[-1].answer = text
+        self._changed()

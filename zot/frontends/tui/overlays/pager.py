@@ -1,6 +1,8 @@
-"""The whole transcript, unfolded, on the alternate screen. Only the entries in sight are ever laid out."""
+"""The whole transcript, unfolded, on the alternate screen. Only the parts in sight are ever laid out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
+from typing import TypeVar
 
 from attrs import evolve
 
@@ -10,12 +12,14 @@ from zot.frontends.tui.input.field import Field
 from zot.frontends.tui.input.keys import TEXT, Key
 from zot.frontends.tui.overlays.overlay import Asking, cancels, stack
 from zot.frontends.tui.screen import View
-from zot.frontends.tui.text.entries import Call, Entry, Look, Remark, Shown, render
+from zot.frontends.tui.text.entries import Call, Entry, Look, Passage, Remark, Shown, parts_of, render
 from zot.frontends.tui.text.lines import Line, plain, spread, wrap
 
+K = TypeVar("K")
+V = TypeVar("V")
 HINTS = "↑↓ pgup pgdn scroll · [ ] prompts · / search · q closes"
-MAX_LAID_OUT = 200  # entries
-Place = tuple[int, int]  # an entry, and a row of it
+MAX_LAID_OUT = 200  # parts of entries
+Place = tuple[int, int, int]  # an entry, a part of it, and a row of that
 
 
 class Pager(Asking[None]):
@@ -24,30 +28,29 @@ class Pager(Asking[None]):
     def __init__(
         self,
         so_far: Callable[[], Sequence[Entry]],
-        look: Callable[[], Look],
+        look: Look,
         news: Callable[[], str],
         start: int | None,
     ) -> None:
         super().__init__()
-        self._so_far, self._entries, self._look, self._outside_news = so_far, so_far(), look, news
-        self._end: Place = (len(self._entries), 0)  # where the last page begins; one who is there stays at the end
-        self._top = self._end if start is None else (start, 0)
-        self._laid_out: dict[int, tuple[Entry, int, list[Line]]] = {}
+        self._so_far, self._entries, self._outside_news = so_far, so_far(), news
+        self._look = evolve(look, unfold_key=None, images="off", reasoning=True)
+        self._end: Place = (len(self._entries), 0, 0)  # where the last page begins; one who is there stays at the end
+        self._top = self._end if start is None else (start, 0, 0)
+        self._split: dict[int, tuple[object, Sequence[Entry | Passage]]] = {}
+        self._laid_out: dict[tuple[int, int], tuple[object, list[Line]]] = {}
         self._height = 1
         self._typing: Field | None = None
         self._sought, self._news = "", ""
         self._found: Place | None = None
 
     def view(self, width: int, height: int) -> View:
-        self._height = max(height - 1, 1)
+        self._look, self._height = evolve(self._look, width=width), max(height - 1, 1)
         self._entries, was_at_end = self._so_far(), self._top >= self._end
-        self._end = self._shifted((len(self._entries), 0), -self._height)
+        self._end = self._shifted((len(self._entries), 0, 0), -self._height)
         self._top = self._end if was_at_end else min(self._top, self._end)
-        lines: list[Line] = []
-        for entry in range(self._top[0], len(self._entries)):
-            if len(lines := lines + self._rows(entry)[self._top[1] * (entry == self._top[0]) :]) >= self._height:
-                break
-        shown = [self._marked(line) for line in (lines + [[]] * self._height)[: self._height]]
+        lines = chain(self._from(self._top), repeat(Line()))
+        shown = list(map(self._marked, islice(lines, self._height)))
         if self._typing:
             return stack(View(shown), self._typing.view(("accent", "/"), width, 1))
         where = f"{min(self._top[0] + 1, len(self._entries)):,} of {len(self._entries):,}"
@@ -69,16 +72,22 @@ class Pager(Asking[None]):
     def find(self, text: str, step: int = 1) -> None:
         """Go to the next row that holds `text`, round the end if need be."""
         self._sought, count = text.lower(), len(self._entries)
-        entry, row = self._found or (self._top[0], self._top[1] - step)
+        start = self._found or (self._top[0], self._top[1], self._top[2] - step)
         for n in range(count + 1 if count and text else 0):
-            at = (entry + n * step) % count
-            if self._sought in _text_of(self._entries[at]).lower():
-                hits = [i for i, line in enumerate(self._rows(at)) if self._sought in plain(line).lower()] or [0]
-                if hits := [i for i in hits[::step] if n or (i - row) * step > 0]:
-                    self._found = at, hits[0]
-                    self._top = self._shifted(self._found, -2)
-                    return
+            for hit in self._hits((start[0] + n * step) % count, step, None if n else start):
+                self._found, self._top = hit, self._shifted(hit, -2)
+                return
         self._news = f"not found: {text}"
+
+    def _hits(self, entry: int, step: int, after: Place | None) -> Iterator[Place]:
+        """Text that a wrap or markup has broken up is found at the top of its part."""
+        if self._sought not in _text_of(self._entries[entry]).lower():
+            return
+        for part, content in list(enumerate(self._parts(entry)))[::step]:
+            if not (after and (part - after[1]) * step < 0) and self._sought in _text_of(content).lower():
+                rows = [n for n, line in enumerate(self._rows(entry, part)) if self._sought in plain(line).lower()]
+                hits = ((entry, part, row) for row in rows[::step] or [0])
+                yield from (hit for hit in hits if not after or (hit > after if step > 0 else hit < after))
 
     def _command(self, name: str, key: Key) -> None:
         page = max(self._height - 1, 1)
@@ -90,11 +99,11 @@ class Pager(Asking[None]):
         if step := (steps | {" ": page}).get(name):
             self._top = self._shifted(self._top, step)
         elif name in ("home", "g", "end", "G"):
-            self._top = (0 if name in ("home", "g") else len(self._entries)), 0
+            self._top = (0 if name in ("home", "g") else len(self._entries)), 0, 0
         elif name in ("[", "]"):
-            prompts = [(n, 0) for n in prompts_in(self._entries)]
+            prompts = [(n, 0, 0) for n in prompts_in(self._entries)]
             earlier, later = [at for at in prompts if at < self._top], [at for at in prompts if at > self._top]
-            self._top = max(earlier, default=(0, 0)) if name == "[" else min(later, default=(len(self._entries), 0))
+            self._top = max(earlier, default=(0, 0, 0)) if name == "[" else min(later, default=self._end)
         elif name == "/":
             self._typing = Field(one_line=True)
         elif name == "q" or cancels(key) or key.action == "pager":
@@ -109,32 +118,55 @@ class Pager(Asking[None]):
             field.press(key)
 
     def _shifted(self, place: Place, rows: int) -> Place:
-        entry, row = place[0], place[1] + rows
-        while row < 0 < entry:
-            entry -= 1
-            row += len(self._rows(entry))
-        while entry < len(self._entries) and row >= len(self._rows(entry)):
-            entry, row = entry + 1, row - len(self._rows(entry))
-        return entry, max(row, 0)
+        entry, part, row = place[0], place[1], place[2] + rows
+        while row < 0 < entry + part:
+            entry, part = (entry, part - 1) if part else (entry - 1, len(self._parts(entry - 1)) - 1)
+            row += len(self._rows(entry, part))
+        while entry < len(self._entries) and row >= (size := len(self._rows(entry, part))):
+            entry, part = (entry, part + 1) if part + 1 < len(self._parts(entry)) else (entry + 1, 0)
+            row -= size
+        return entry, part, max(row, 0)
 
-    def _rows(self, at: int) -> list[Line]:
-        entry, look, known = self._entries[at], self._look(), self._laid_out.get(at)
-        if not (known and known[:2] == (entry, look.width)):
-            lines = render(entry, evolve(look, unfold_key=None, images="off", reasoning=True))
-            known = entry, look.width, wrap([*lines, []], look.width, breaks="anywhere") if lines else []
-            self._laid_out = {**self._laid_out, at: known} if len(self._laid_out) < MAX_LAID_OUT else {at: known}
-        return known[2]
+    def _from(self, place: Place) -> Iterator[Line]:
+        while (place := self._shifted(place, 0))[0] < len(self._entries):
+            yield self._rows(*place[:2])[place[2]]
+            place = place[0], place[1], place[2] + 1
+
+    def _parts(self, at: int) -> Sequence[Entry | Passage]:
+        entry = self._entries[at]
+        return _cached(self._split, at, entry, lambda: parts_of(entry))
+
+    def _rows(self, at: int, part: int) -> list[Line]:
+        """There are none for a part that is gone, as when a reply starts again."""
+        if part >= len(parts := self._parts(at)):
+            return []
+        look, gap = self._look, [Line()] * (part == len(parts) - 1)
+
+        def lay_out() -> list[Line]:
+            lines = render(parts[part], look)
+            return wrap(lines + gap, look.width, breaks="anywhere") if lines else []
+
+        return _cached(self._laid_out, (at, part), (parts[part], look, gap), lay_out)
 
     def _marked(self, line: Line) -> Line:
         found = self._sought and self._sought in plain(line).lower()
         return [("reverse", plain(line))] if found else line
 
 
+def _cached(cache: dict[K, tuple[object, V]], key: K, source: object, make: Callable[[], V]) -> V:
+    """What is still being written has another `source` each time."""
+    if key not in cache or cache[key][0] != source:
+        if len(cache) >= MAX_LAID_OUT:
+            cache.clear()
+        cache[key] = source, make()
+    return cache[key][1]
+
+
 def prompts_in(entries: Iterable[Entry]) -> dict[int, Message]:
     return {n: entry for n, entry in enumerate(entries) if isinstance(entry, Message) and entry.is_prompt}
 
 
-def _text_of(entry: Entry) -> str:
+def _text_of(entry: Entry | Passage) -> str:
     match entry:
         case Message():
             return typed(entry)
@@ -142,4 +174,6 @@ def _text_of(entry: Entry) -> str:
             return f"{call.name} {subject(call)}\n{(result.file and result.file.diff) or result.text}"
         case Text(text) | Reasoning(text) | Remark(text) | Shown(text):
             return text
+        case Passage(blocks):
+            return "\n".join(block.text for block in blocks)
     return str(entry.rows)

@@ -1,14 +1,16 @@
 """Highlights code a few lines at a time, as a stream brings them."""
 
 import functools
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from zot.frontends.tui.text.lines import Line
 
-MAX_CONTEXT = 40  # lines that are read again, unless they end inside a string or comment
-MAX_OPEN = 400  # and if they do
+MAX_OUTLINE = 12  # lines that are read again because the next ones are indented under them
+MAX_OPEN = 200  # lines that are read again because they end inside a string or comment
 MAX_WIDTH = 1_000  # a longer line is generated, and could take a lexer minutes
+_CLOSERS = '*/ --> ` """'  # after the last line: many lexers know a comment or string only once it has its end
 _STYLES = {  # the first that a token's type begins with
     "Comment.Preproc": "keyword",
     "Comment": "comment",
@@ -31,20 +33,23 @@ _STYLES = {  # the first that a token's type begins with
 
 
 class Highlighter:
-    """A lexer cannot be paused, so each call reads again from the last line that was likely a fresh start."""
+    """A lexer cannot be paused, so each call first reads again the few lines that give the new ones their meaning."""
 
     def __init__(self, language: str) -> None:
         self._lexer = _lexer(language.lower()) if language else None
-        self._context: list[str] = []
+        self._outline: list[str] = []
+        self._open: list[str] = []
 
     def feed(self, texts: Sequence[str]) -> list[Line]:
         """`texts` are whole lines, and clean."""
-        if not self._lexer or not texts or max(map(len, texts)) > MAX_WIDTH:
-            return [[("", text)] for text in texts]
-        source = [*self._context, *texts]
+        lit = self._light([text * (len(text) <= MAX_WIDTH) for text in texts]) if self._lexer else []
+        return [line or [("", text)] for text, line in itertools.zip_longest(texts, lit)]
+
+    def _light(self, texts: list[str]) -> list[Line]:
+        source = [*self._outline, *self._open, *texts]
         lines: list[Line] = [[]]
-        starts = [0]
-        for _, kind, value in _tokens(self._lexer, "\n".join(source) + "\n"):
+        starts = [0]  # of the lines that begin outside any string or comment
+        for _, kind, value in _tokens(self._lexer, "\n".join((*source, _CLOSERS))):
             style = _style(kind)
             for n, piece in enumerate(value.split("\n")):
                 if n:
@@ -52,10 +57,23 @@ class Highlighter:
                     lines.append([])
                 lines[-1] += [(style, piece)] * bool(piece)
         if len(lines) != len(source) + 1:  # a few lexers drop text
-            return [[("", text)] for text in texts]
-        unindented = max(at for at in starts if not at or (at < len(source) and source[at][:1].strip()))
-        self._context = source[unindented if len(source) - unindented <= MAX_CONTEXT else starts[-1] :][-MAX_OPEN:]
+            return []
+        self._outline = _outline(source[start:end] for start, end in itertools.pairwise(starts))
+        self._open = source[starts[-1] :]
+        del self._open[1:-MAX_OPEN]
         return lines[len(source) - len(texts) : -1]
+
+
+def _outline(statements: Iterable[list[str]]) -> list[str]:
+    """The last of them, after those that it is indented under or that it closes."""
+    kept: list[tuple[int, list[str]]] = []
+    for lines in statements:
+        if text := lines[0].lstrip():
+            indent = len(lines[0]) - len(text)
+            while kept and kept[-1][0] >= indent + (text[0] in ")]}"):
+                kept.pop()
+            kept.append((indent, [*lines[:1], *lines[1:][-1:]]))
+    return [line for _, lines in kept for line in lines][-MAX_OUTLINE:]
 
 
 def _tokens(lexer: Any, code: str) -> list[tuple[int, object, str]]:

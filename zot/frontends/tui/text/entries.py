@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import assert_never
 
-from attrs import frozen
-
 from actors.messages import Image, Message, Reasoning, Text, ToolCall, ToolResult
+from actors.values import frozen
 from zot.display import plural, typed
-from zot.frontends.tui.text import calls, diff, images, stream
+from zot.frontends.tui.text import calls, diff, images, markdown
+from zot.frontends.tui.text.blocks import Block
 from zot.frontends.tui.text.code import Highlighter
 from zot.frontends.tui.text.lines import Line, cells, clean, clip, hang, single, styled, wrap
 from zot.frontends.tui.text.theme import FILL
@@ -40,6 +40,13 @@ class Table:
     rows: Sequence[Sequence[str]]
 
 
+@frozen
+class Passage:
+    """A part of a long reply."""
+
+    blocks: Sequence[Block]
+
+
 Entry = Message | Text | Reasoning | Call | Remark | Shown | Table  # a Message is one of the user's side
 
 
@@ -64,21 +71,30 @@ def entries_of(messages: Iterable[Message]) -> Iterator[Entry]:
             yield from (block for block in message.content if isinstance(block, (Text, Reasoning)))
 
 
-def render(entry: Entry, look: Look) -> list[Line]:
+def parts_of(entry: Entry) -> Sequence[Entry | Passage]:
+    """A long reply is slow to lay out, and is seldom wanted all at once."""
+    if isinstance(entry, Text) and entry.text.count("\n") > markdown.PASSAGE:
+        return list(map(Passage, markdown.passages(entry.text)))
+    return [entry]
+
+
+def render(entry: Entry | Passage, look: Look) -> list[Line]:
     """A line may be wider than the terminal."""
     match entry:
         case Message():
             return _prompt(entry, look) if entry.is_prompt else _note(entry, look)
         case Text(text):
-            return stream.render(text, look.width)
+            return markdown.render(text, look.width)
+        case Passage(blocks):
+            return markdown.Painter("").paint(blocks, look.width)
         case Reasoning(text):
-            return stream.render(text, look.width, "reasoning") if look.reasoning else []
+            return markdown.render(text, look.width, "reasoning") if look.reasoning else []
         case Call(call, result):
             return calls.finished(call, result, look.width, look.cwd, look.unfold_key) + _images(result.content, look)
         case Remark(text, style):
             return wrap(styled(text, style), look.width)
         case Shown(text, "markdown"):
-            return stream.render(text, look.width)
+            return markdown.render(text, look.width)
         case Shown(text, "diff"):
             return diff.render(text, look.width)
         case Shown(text, syntax):

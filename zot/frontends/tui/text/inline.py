@@ -2,13 +2,16 @@
 
 import functools
 import re
-
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
+from typing import TYPE_CHECKING
 
 from zot.frontends.tui.text.lines import Line, plain, single
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_inline import StateInline
+
 MAX_LINE = 20_000  # characters; a longer line is data, not prose
+_MARKUP = re.compile(r"[*_`~\[<&\\]")  # most lines have none, and need no parser
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "link"}
 _LITERAL = re.compile(
     r"""__+                                # __init__.py
@@ -20,7 +23,7 @@ _LITERAL = re.compile(
 )
 
 
-def _literal(state: StateInline, silent: bool) -> bool:
+def _literal(state: "StateInline", silent: bool) -> bool:
     """Markdown would take these for markup, and so show a wrong path or number."""
     if found := _LITERAL.match(state.src, state.pos, state.posMax):
         state.pending += found[0] * (not silent)
@@ -29,7 +32,9 @@ def _literal(state: StateInline, silent: bool) -> bool:
 
 
 @functools.cache
-def _parser() -> MarkdownIt:
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
     parser = MarkdownIt("js-default")
     parser.inline.ruler.before("escape", "literal", _literal)
     parser.normalizeLink = parser.normalizeLinkText = str  # type: ignore[method-assign, assignment]
@@ -37,14 +42,17 @@ def _parser() -> MarkdownIt:
 
 
 def render(text: str, style: str) -> Line:
-    return [(style, single(text))] if len(text) > MAX_LINE else list(_spans(text, style))
+    text = text.strip(" \t")
+    if len(text) <= MAX_LINE and _MARKUP.search(text):
+        return list(_spans(text, style))
+    return [(style.strip(), single(text))] if text else []
 
 
 @functools.lru_cache(maxsize=512)
 def _spans(text: str, style: str) -> Line:
     line: Line = []
     styles, link = [style], ("", 0)
-    for token in _parser().parseInline(text.strip())[0].children or ():
+    for token in _parser().parseInline(text.replace("\r", "\\r").replace("\0", "\\x00"))[0].children or ():
         kind, _, edge = token.type.partition("_")
         if edge == "open":
             styles.append(_STYLES.get(kind, ""))

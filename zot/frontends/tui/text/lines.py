@@ -1,5 +1,6 @@
 """Styled lines, measured in the terminal's cells."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -25,7 +26,10 @@ def cells(text: str) -> int:
     return max(wcswidth(text), 0)
 
 
-def width_of(line: Line) -> int:
+_cells_of_grapheme = functools.lru_cache(maxsize=8_192)(cells)
+
+
+def width_of(line: Iterable[Span]) -> int:
     return sum(cells(text) for _, text in line)
 
 
@@ -49,7 +53,7 @@ def fit(text: str, start: int, width: int) -> int:
 
     used, at = 0, start
     for grapheme in iter_graphemes(text[start : start + 16 * (width + 1)]):
-        if (used := used + cells(grapheme)) > width and at > start:
+        if (used := used + _cells_of_grapheme(grapheme)) > width and at > start:
             break
         at += len(grapheme)
     return at

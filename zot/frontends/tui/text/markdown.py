@@ -1,113 +1,110 @@
 """Markdown as lines. It keeps the author's line breaks, blank lines and numbers, and shows HTML and links as text."""
 
-import functools
+import copy
 import itertools
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode as Node
-
-from zot.frontends.tui.text import inline
+from zot.frontends.tui.text import blocks, inline, table
+from zot.frontends.tui.text.blocks import Block
 from zot.frontends.tui.text.code import Highlighter
-from zot.frontends.tui.text.lines import Line, cells, clean, hang, width_of, wrap
+from zot.frontends.tui.text.lines import Line, clean, width_of, wrap
 
 INDENT = ("", "  ")  # of code, whose long lines are left for the terminal to wrap, so that they copy whole
-NARROWEST = 10  # cells, to which a table's column may be squeezed
+PASSAGE = 150  # lines of source
+GLIMPSE = 8_000  # characters at the end of a line that is not whole yet, which are laid out for each frame
 
 
-@functools.cache
-def _parser() -> MarkdownIt:
-    """For blocks only, and without the rules by which a later line would change the look of an earlier one."""
-    return MarkdownIt("js-default").disable(["reference", "lheading"]).disable(["inline", "text_join"])
+def render(text: str, width: int, style: str = "") -> list[Line]:
+    return Painter(style).paint(blocks.read(text), width)
 
 
-def parse(source: str) -> list[Node]:
-    """The top-level blocks, with each item of a list as one."""
-    blocks = Node(_parser().parse(source)).children
-    return [unit for block in blocks for unit in (block.children if block.type.endswith("_list") else [block])]
+def passages(text: str) -> Iterator[tuple[Block, ...]]:
+    """Stretches that can be painted apart. Only long code is cut, as that can spoil its colours."""
+    run: list[Block] = []
+    size = 0
+    for block in blocks.read(text):
+        if size >= (3 * PASSAGE if block.kind == "code" else PASSAGE):
+            yield tuple(run)
+            run, size = [], 0
+        run.append(block)
+        size += block.text.count("\n") + 1
+    yield tuple(run)
 
 
-def start_of(node: Node) -> int:
-    return node.map[0] if node.map else 0
+def last_code(text: str) -> str:
+    """What the last fenced block holds."""
+    runs = itertools.groupby(blocks.read(text), lambda block: block.kind)
+    return ["", *("\n".join(block.text for block in run) for kind, run in runs if kind == "code")][-1]
 
 
-def follows_blank(node: Node, source: Sequence[str]) -> bool:
-    return start_of(node) > 0 and not source[start_of(node) - 1].strip(" >\t")
+class Painter:
+    """Blocks may come a few at a time."""
+
+    def __init__(self, style: str) -> None:
+        self._style = style
+        self._highlighter: Highlighter | None = None
+
+    def paint(self, found: Iterable[Block], width: int) -> list[Line]:
+        lines: list[Line] = []
+        for is_code, run in itertools.groupby(found, lambda block: block.kind == "code"):
+            if is_code:
+                lines += self._code(list(run))
+                continue
+            self._highlighter = None
+            for block in run:
+                rows = self._rows(block, max(width - width_of(block.lead), 1))
+                lines += ([*(block.margin if n else block.lead), *row] for n, row in enumerate(rows))
+        return lines
+
+    def _code(self, run: list[Block]) -> list[Line]:
+        self._highlighter = self._highlighter or Highlighter(run[0].language)
+        rows = self._highlighter.feed([clean(block.text) for block in run])
+        return [[*block.lead, INDENT, *row] for block, row in zip(run, rows, strict=True)]
+
+    def _rows(self, block: Block, width: int) -> list[Line]:
+        match block.kind:
+            case "text":
+                return wrap([inline.render(block.text, self._style)], width, breaks="prose")
+            case "title" | "heading":
+                style = f"{self._style or 'heading'} bold" + " underline" * (block.kind == "title")
+                return wrap([inline.render(block.text, style)], width)
+            case "indented":
+                return [[INDENT, ("", clean(block.text))]]
+            case "table":
+                return table.render(block.text, width, self._style)
+            case "rule":
+                return [[("rule", "─" * min(width, 40))]]
+        return []
 
 
-def language_of(fence: Node) -> str:
-    return next(iter(fence.info.replace(":", " ").replace(",", " ").split()), "")
+class Stream:
+    """Markdown that is still being written. Source is dropped as soon as its lines are final."""
 
+    def __init__(self, style: str = "") -> None:
+        self._style, self._reader, self._painter = style, blocks.Reader(), Painter(style)
+        self._unread: list[str] = []
+        self._tail: tuple[int, list[Line]] | None = None  # with its width
 
-def render(nodes: Iterable[Node], source: Sequence[str], width: int, style: str = "") -> list[Line]:
-    lines: list[Line] = []
-    for n, node in enumerate(nodes):
-        lines += [[]] * bool(n and follows_blank(node, source))
-        lines += _block(node, source, max(width, 1), style)
-    return lines
+    def feed(self, text: str) -> None:
+        self._unread.append(text)
+        self._tail = None
 
+    def advance(self, width: int) -> list[Line]:
+        """The lines that have become final."""
+        *whole, partial = "".join(self._unread).split("\n")
+        self._unread = [partial]
+        return self._painter.paint((block for line in whole for block in self._reader.read(line)), width)
 
-def _block(node: Node, source: Sequence[str], width: int, style: str) -> list[Line]:
-    match node.type:
-        case "paragraph":
-            return wrap(_text(node, style), width, breaks="prose")
-        case "heading":
-            return wrap(_text(node, f"{style or 'heading'} bold" + " underline" * (node.tag == "h1")), width)
-        case "list_item":
-            marker = f"{node.info}{node.markup} " if node.info else "+ " if node.markup == "+" else "• "
-            return hang(("muted", marker), render(node.children, source, width - cells(marker), style) or [[]])
-        case "blockquote":
-            return hang(("rule", "│ "), render(node.children, source, width - 2, style), ("rule", "│ "))
-        case "fence" | "code_block":
-            code = clean(node.content).removesuffix("\n").split("\n")
-            return [[INDENT, *line] for line in Highlighter(language_of(node)).feed(code)]
-        case "table":
-            return _table([row for part in node.children for row in part.children], source, width, style)
-        case "hr":
-            return [[("rule", "─" * min(width, 40))]]
-    return render(node.children, source, width, style)
+    def tail(self, width: int) -> list[Line]:
+        """How the rest looks for now. It comes after `advance`."""
+        if not self._tail or self._tail[0] != width:
+            reader, partial = copy.copy(self._reader), "".join(self._unread)
+            partial = partial[max(len(partial) // GLIMPSE - 1, 0) * GLIMPSE :]  # in steps, so that rows stay put
+            found = [*(reader.read(partial) if partial.strip(" `~") else ()), *reader.finish()]
+            self._tail = width, Painter(self._style).paint((block._replace(language="") for block in found), width)
+        return self._tail[1]
 
-
-def _text(node: Node, style: str) -> list[Line]:
-    return [inline.render(text, style) for text in node.children[0].content.split("\n")]
-
-
-def _cells(row: Node, source: Sequence[str]) -> list[str]:
-    """Markdown drops the cells that a row has too many of. Models write `a | b` in code, so nothing may be dropped."""
-    line, texts = (
-        source[start_of(row)].lstrip(" >\t").rstrip().strip("|"),
-        [c.children[0].content for c in row.children],
-    )
-    if row.parent and row.parent.type == "tbody" and len(re.findall(r"(?<!\\)\|", line)) >= (wanted := len(texts)):
-        texts = re.findall(r"((?:`[^`]*`|\\.|[^|])*)\|", f"{line}|") + [""] * wanted
-        texts[wanted - 1 :] = ["|".join(texts[wanted - 1 :]).rstrip("|")]
-    return [re.sub("<br ?/?>", " ", text) for text in texts]
-
-
-def _table(rows: list[Node], source: Sequence[str], width: int, style: str) -> list[Line]:
-    styles = itertools.chain([f"{style} bold"], itertools.repeat(style))
-    table = [[inline.render(cell, how) for cell in _cells(row, source)] for row, how in zip(rows, styles, strict=False)]
-    widths = [max(1, *map(width_of, column)) for column in zip(*table, strict=True)]
-    room = width - 2 * (len(widths) - 1)
-    most = next((n for n in range(width, 0, -1) if sum(min(each, n) for each in widths) <= room), 0)
-    if most < min(NARROWEST, max(widths)):
-        records = ([[], *([*a, ("muted", ": "), *b] for a, b in zip(table[0], row, strict=True))] for row in table[1:])
-        return wrap([line for record in records for line in record][1:] or table[0], width)
-    widths = [min(each, most) for each in widths]
-    sides = [str(cell.attrs.get("style", "")) for cell in rows[0].children]
-    lines = [list(_row(row, widths, sides)) for row in table]
-    gap: list[Line] = [[]] * any(len(row) > 1 for row in lines[1:])  # or tall rows would run together
-    body = [line for row in lines[1:] for line in (*gap, *row)][len(gap) :]
-    return [*lines[0], [("rule", "  ".join("─" * each for each in widths))], *body]
-
-
-def _row(row: list[Line], widths: list[int], sides: list[str]) -> Iterator[Line]:
-    columns = (wrap([cell], each) for cell, each in zip(row, widths, strict=True))
-    for parts in itertools.zip_longest(*columns, fillvalue=Line()):
-        line: Line = []
-        for part, each, side in zip(parts, widths, sides, strict=True):
-            spare = each - width_of(part)
-            before = spare if "right" in side else spare // 2 if "center" in side else 0
-            line += ("", " " * before), *part, ("", " " * (spare - before + 2))
-        yield line[:-1]
+    def finish(self, width: int) -> list[Line]:
+        lines = self.advance(width)
+        self.feed("\n" * any(self._unread))
+        return lines + self.advance(width) + self._painter.paint(self._reader.finish(), width)
