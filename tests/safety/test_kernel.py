@@ -86,9 +86,10 @@ async def test_root_loses_its_powers_over_the_system(house):
         ("sh", python(POOL)),
         ("cc", "echo 'int main(void) { return 0; }' > a.c && cc a.c && ./a.out"),
         ("npm", 'mkdir p && echo \'{"name":"p","version":"1.0.0"}\' > p/package.json && npm pack ./p && npm i --offline --no-audit ./p-1.0.0.tgz'),  # noqa: E501
+        ("zsh", "zsh -fc 'cat <<<a'"),
         ("sh", "ls / ~ >/dev/null && diff <(echo a) <(echo a) && echo a >/dev/stderr && cat <<<a > $(mktemp)"),
     ],
-    ids=["git", "pytest", "venv", "multiprocessing", "C", "npm", "shell"],
+    ids=["git", "pytest", "venv", "multiprocessing", "C", "npm", "zsh", "shell"],
 )  # fmt: skip
 async def test_ordinary_work_runs(house, needs, command):
     if not shutil.which(needs):

@@ -7,6 +7,7 @@ from actors.messages import ToolSpec
 from actors.ports import Guard, Tool
 from tests.support.server import bash, use
 from zot.config.settings import Settings, parse_layer
+from zot.mcp.config import plain_name
 from zot.safety.policy import load_policy
 from zot.tools.workspace import schema
 
@@ -79,6 +80,34 @@ def test_a_deny_rule_is_broad(rule, denied, doubted, free):
     assert {command: verdict(rules, command) for command in expected} == expected
 
 
+@pytest.mark.parametrize(
+    ("rule", "doubted", "free"),
+    [
+        (
+            '["git", "push"]',
+            ["some-tool -v git push", "uv run git push", "ssh box 'cd a; git push'", "git submodule foreach git push"],
+            ["git commit -m 'git push fails'", "grep -r git push", "apt install git $X", "strace git pull"],
+        ),
+        (
+            '["curl"]',
+            ["strace -f curl a", "flock f -c 'curl a'", "poetry run curl", "env mise exec -- curl"],
+            ["apt install curl", "which curl", "git log -- curl", "go test ./curl", "uv run pytest -k curling"],
+        ),
+        ('["rm", "-r"]', ["docker exec box rm -r a"], ["git rm -r a"]),
+    ],
+)
+def test_an_unknown_program_may_start_what_is_denied(rule, doubted, free):
+    rules = policy(f"[tool_policy]\ndeny_list = [{{ regex_array = {rule} }}]")
+    expected = dict.fromkeys(doubted, "doubt") | dict.fromkeys(free, "free")
+    assert {command: verdict(rules, command) for command in expected} == expected
+
+
+@pytest.mark.parametrize("name", ["my_db.drop", "my.db.drop", "My DB.drop", "my db.*"])
+def test_a_rule_may_name_a_server_as_its_settings_do(name):
+    tool = f"mcp__{plain_name(name.rpartition('.')[0])}__drop"
+    assert verdict(policy(f'[tool_policy]\ndeny_list = [{{ tool = "{name}" }}]'), tool=tool, table="t") == "denied"
+
+
 def test_tags_named_rules_and_agents():
     text = """
         [tool_policy]
@@ -88,7 +117,7 @@ def test_tags_named_rules_and_agents():
         mine = { exact = ["d"], tags = ["safe"] }
         never = { exact = ["e"], deny = true }
         [agents."x.y".tool_policy]
-        allow_list = [{ regex = "[b-e]", tags = ["safe"] }]
+        allow_list = [{ regex = "[b-e]" }]
     """  # noqa: E501
     assert [verdict(policy(text), c) for c in "abcde"] == ["granted", "outside", "denied", "granted", "denied"]
     own = policy(text, agent="x.y")

@@ -38,6 +38,7 @@ def test_plain_lines(line, commands):
         *("x=1 z", "x=(1 $(z) 2)", "for x in 1 2; do z; done", "for ((;;)); do z; done", "[[ a < b && $(z) ]]"),
         *("f() { z; }", "function f { z; }", "case a in (b|c) d;; *) z;; esac", "a $(case b in c) z;; esac)"),
         *("a <<E\n`z`\nE", "a <<'E' | b\n'\nE\nz", 'a <<-E\n\t"\n\tE\nz', "a <<< $(z)", ">f z", "z &>/dev/null b"),
+        *("for ((;;)) { z; }", "time for x in 1; do z; done", "time -p [[ $(z) ]]"),
         """git commit -m "$(cat <<'E'\nit's (so\nE\n)" && z""",
     ],
 )
@@ -53,6 +54,7 @@ def test_intricate_lines_are_still_seen_through(line):
         *("bash -ec 'a; z'", "eval 'a && z'", "find . -exec a {} + -exec z {} \\;", "sudo -u me sh -c 'exec z'"),
         *("trap 'a; z' EXIT", "watch -n 1 'a; z'", "timeout --signal KILL 5 z", "sudo -Eu me z", "env --chdir d z"),
         *("bash -c -o errexit z", "bash --norc -euo pipefail -c z", "time ! z", "sudo -uroot z", "xargs -I{} z"),
+        *("eval -- z", "time if z; then a; fi", "coproc N { z; }", "time { z; }", "time (z)"),
         *("bash --version; z", ". $VENV/bin/activate; z", "bash -o pipefail script -c '$x'; z"),
     ],
 )
@@ -66,8 +68,8 @@ def test_programs_that_start_others(line):
     [
         *("$x", "/bin/z?", "{z,a}", "$'z'", 'eval "$x"', 'sh -c "$x"', "a | sh", "env $x", "z\\\nz", 'a "$\\\n(z)"'),
         *("a | bash -euo pipefail", "a | bash --norc", "sh /dev/stdin", "sh <(a)", ". <(a)", "env -S 'z a'"),
-        *("xargs -I@ sh -c @", "xargs -i env {}", "xargs sh -c"),
-        *("a 'b", 'a "b', "a `b", "a $(b", "a )", "a >", "(" * 5_000, "a " * 60_000, "env " * 20 + "z"),
+        *("xargs -I@ sh -c @", "xargs -i env {}", "xargs sh -c", "let 'x[$(z)]'"),
+        *("a 'b", 'a "b', "a `b", "a $(b", "a )", "a >", "x=(a)b z", "(" * 5_000, "a " * 60_000, "env " * 20 + "z"),
     ],
     ids=lambda line: line[:20],
 )

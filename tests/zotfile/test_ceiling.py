@@ -54,7 +54,7 @@ def test_the_reviewer_reads_with_git_and_cannot_write_with_it(zot, server):
     assert grep == "a.py:1:needle" and "git diff HEAD" in skill
     assert b"?? a.py" in server.requests[0].body and b"You are zot" in server.last.body
     assert offered(server) == {"read", "bash", "grep", "find", "skill"}
-    assert not list((zot.home / "tmp").iterdir())
+    assert [path.name for path in (zot.home / "tmp").iterdir()] == ["agent-1.lock"]
 
 
 def test_the_assistant_keeps_notes_and_sees_nothing_else(zot, server):

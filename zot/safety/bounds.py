@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import actors
@@ -12,7 +12,7 @@ from zot.config.home import make_private_folder
 from zot.config.settings import Settings
 from zot.parts import Site
 from zot.providers.directory import key_variables
-from zot.safety.confinement import Confinement, Scope
+from zot.safety.confinement import Confinement, Scope, real
 from zot.safety.repository import git_folders
 from zot.safety.secrets import is_secret_variable, secret_places
 from zot.safety.tables import JailSettings
@@ -25,6 +25,7 @@ _CACHES = {
     "YARN_CACHE_FOLDER": "yarn",
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
+    "UV_TOOL_DIR": "~/.local/share/uv/tools",  # uvx locks it
     "GOCACHE": "go-build",
     "CCACHE_DIR": "ccache",
 }
@@ -43,12 +44,12 @@ class Bounds:
 
     def __init__(self, site: Site, table: JailSettings, network: bool) -> None:
         self._site, self._network = site, network
-        self.workspace, self.home = _real(site.options.cwd), _real(Path.home())
+        self.workspace, self.home = real(site.options.cwd), real(Path.home())
         self.git = git_folders(self.workspace, self.home)
-        self._readable = list(map(_real, self._paths(table.readable)))
-        secrets = [path for path in secret_places(self.home, site.options.home) if _real(path) not in self._readable]
+        self._readable = list(map(real, self._paths(table.readable)))
+        secrets = [path for path in secret_places(self.home, site.options.home) if real(path) not in self._readable]
         secrets += self._paths(table.hidden)
-        caches = list(map(_real, self._paths(table.writable)))
+        caches = list(map(real, self._paths(table.writable)))
         self.writable = [
             self.workspace,
             *(path for path in self.git[:1] if self.workspace not in path.parents),
@@ -59,10 +60,8 @@ class Bounds:
         for folder in caches:
             if folder.is_relative_to(self.home) and not folder.exists():
                 folder.mkdir(parents=True)  # a rule needs something to stick to
-        if leads_through(site.workspace.scratch(), self.writable):  # links planted there would steer zot's own writes
-            make_private_folder(spare := site.options.home / "tmp")
-            site.workspace.move_scratch(spare)
-        self._hidden = tuple(_real(path) for path in secrets if not leads_through(path, self.writable))
+        keep_scratch_out(site, self.writable)
+        self._hidden = tuple(real(path) for path in secrets if not leads_through(path, self.writable))
         keys = key_variables(site.options.home, site.settings)
         dropped = (name for name in os.environ if name in keys or is_secret_variable(name))
         self._dropped = [name for name in dropped if name not in table.keep_env]
@@ -79,7 +78,7 @@ class Bounds:
             shell = Scope((Path(self.workspace.anchor), *read), (*self.writable, temp), self._hidden)
             files = Scope((*read, *self.writable), (self.workspace, temp), self._hidden)
             env: dict[str, str | None] = dict.fromkeys(self._dropped)
-            env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temp))
+            env |= temp_variables(temp)
             env |= {name: str(temp / ".cache" / name) for name in _CACHES if not shell.may_write(_cache_of(name))}
             self._latest = (scratch, given), Confinement(files, shell, self._network, env)
         return self._latest[1]
@@ -87,17 +86,28 @@ class Bounds:
     def _pin(self, path: Path) -> Path | None:
         """Where `path` led at first. One that leads through the jail is left out: it could be made to lead anywhere."""
         if path not in self._seen:
-            self._seen[path] = None if leads_through(path, self.writable) else _real(path)
+            self._seen[path] = None if leads_through(path, self.writable) else real(path)
         return self._seen[path]
 
     def _paths(self, given: Iterable[str]) -> list[Path]:
         paths = [self.workspace / os.path.expanduser(text) for text in given]
         for path in paths:
-            if leads_through(path.parent, [self.workspace]) and not _real(path).is_relative_to(self.workspace):
+            if leads_through(path.parent, [self.workspace]) and not real(path).is_relative_to(self.workspace):
                 raise Refused(
                     f"[jail] names {path} by way of the workspace, where it can be swapped; give its real path"
                 )
         return paths
+
+
+def keep_scratch_out(site: Site, folders: Collection[Path]) -> None:
+    """Links that were planted in the scratch folder would steer zot's own writes."""
+    if leads_through(site.workspace.scratch(), folders):
+        make_private_folder(spare := site.options.home / "tmp")
+        site.workspace.move_scratch(spare)
+
+
+def temp_variables(temp: Path) -> dict[str, str]:
+    return {"TMPDIR": str(temp), "TMP": str(temp), "TEMP": str(temp), "TMPPREFIX": str(temp / "zsh")}
 
 
 def check_writable(folder: Path, home: Path, zot_home: Path, secrets: Sequence[Path]) -> None:
@@ -109,12 +119,12 @@ def check_writable(folder: Path, home: Path, zot_home: Path, secrets: Sequence[P
     for secret in (zot_home, *filter(os.path.lexists, secrets)):
         if leads_through(secret, [folder]):
             raise refuse(f"it holds {secret}, which must stay out of reach")
-        if folder.is_relative_to(_real(secret)):
+        if folder.is_relative_to(real(secret)):
             raise refuse(f"it is part of {secret}, which must stay out of reach")
     # zot imports much of itself only when that is needed, so it would run what the jail wrote there.
     packages = (*zot.__path__, *actors.__path__)
     for code in (*packages, sys.executable, sys.prefix, *sys.path):
-        if leads_through(code, [folder]) or (code in packages and folder.is_relative_to(_real(code))):
+        if leads_through(code, [folder]) or (code in packages and folder.is_relative_to(real(code))):
             raise refuse(
                 f"zot loads Python code from {os.path.abspath(code)}; install zot apart from the project "
                 "(with pipx or uv tool), and keep the project off PYTHONPATH"
@@ -124,8 +134,4 @@ def check_writable(folder: Path, home: Path, zot_home: Path, secrets: Sequence[P
 def _cache_of(variable: str) -> Path:
     usual = os.environ.get("XDG_CACHE_HOME") or ("~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
     folder = os.path.expanduser(os.environ.get(variable) or _CACHES[variable])
-    return _real(os.path.join(os.path.expanduser(usual), folder))
-
-
-def _real(path: str | Path) -> Path:
-    return Path(os.path.realpath(path))
+    return real(os.path.join(os.path.expanduser(usual), folder))

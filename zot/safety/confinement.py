@@ -1,6 +1,7 @@
 """What a jail permits, as values. All paths in them are real ones."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from attrs import frozen
@@ -28,6 +29,15 @@ class Confinement:
     shell: Scope  # for the shell and all that it starts
     network: bool
     env: Mapping[str, str | None]  # changes to the shell's environment; None removes a variable
+
+
+def real(path: str | Path) -> Path:
+    """`Path.resolve`, but a loop of links is no error."""
+    return Path(os.path.realpath(path))
+
+
+def listed(paths: Iterable[Path]) -> str:
+    return ", ".join(map(str, dict.fromkeys(paths))) or "nothing"
 
 
 def _depth(path: Path, roots: tuple[Path, ...]) -> int:

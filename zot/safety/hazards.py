@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from actors.failures import ToolError
-from zot.safety.confinement import Scope
+from zot.safety.confinement import Scope, real
 from zot.safety.reach import program_of, reach, read
 
 _ELEVATORS = ("sudo", "su", "doas", "pkexec", "run0")
@@ -46,4 +46,4 @@ def _place(word: str, here: Path | None) -> Path | None:
     word = os.path.expanduser(re.sub(r"^\$(HOME\b|\{HOME\})", "~", re.sub(r"(?<![^/])\*$", ".", word)))
     if re.search(r"[$`\0]", word) or not (here or os.path.isabs(word)):
         return None
-    return Path(os.path.realpath(os.path.join(here or "", word)))
+    return real(os.path.join(here or "", word))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from actors.failures import ToolError
-from zot.safety.confinement import Confinement
+from zot.safety.confinement import Confinement, listed
 from zot.safety.kernel import Kernel
 from zot.tools.launch import Child, Launch, start
 
@@ -23,7 +23,7 @@ class Confined:
         scope = self.confinement().files
         if not (scope.may_write(path) if writing else scope.may_read(path)):
             verb, places = ("write", scope.write) if writing else ("read", scope.write or scope.read)
-            raise ToolError(f"the jail does not let you {verb} {path}; stay within {_listed(places)}")
+            raise ToolError(f"the jail does not let you {verb} {path}; stay within {listed(places)}")
 
     async def start(self, launch: Launch) -> Child:
         confinement = self.confinement()
@@ -37,11 +37,8 @@ class Confined:
         if not (self.kernel and any(sign in output for sign in (*_DENIED, *(() if confinement.network else _OFFLINE)))):
             return ""
         return (
-            f"[this may be the jail: commands can write only under {_listed(confinement.shell.write)}; they cannot "
+            f"[this may be the jail: commands can write only under {listed(confinement.shell.write)}; they cannot "
             f"read the user's secrets or {'reach other processes' if confinement.network else 'open sockets'}. "
-            "For temporary files use $TMPDIR. If the task needs more, tell the user]"
+            "For temporary files use $TMPDIR, and point a cache there too, as with GOPATH or CARGO_HOME. If the task "
+            "needs more, tell the user, who can add a folder to jail.writable]"
         )
-
-
-def _listed(paths: tuple[Path, ...]) -> str:
-    return ", ".join(map(str, paths)) or "nothing"

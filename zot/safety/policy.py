@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from attrs import frozen
@@ -11,8 +12,9 @@ from actors.failures import ToolError
 from actors.messages import Arguments
 from zot.config.settings import Layer, Settings
 from zot.safety.reach import reach, read
-from zot.safety.rules import allows, denies, finds, is_blanket, names, spelled
+from zot.safety.rules import allows, denies, finds, is_blanket, names, spelled, suspects_fit
 from zot.safety.shell import Script
+from zot.safety.suspects import suspects
 from zot.safety.tables import PolicyTable, Rule, read_policy
 from zot.text import json_bytes
 from zot.tools.builtin import OWN
@@ -20,6 +22,7 @@ from zot.tools.workspace import resolve, twin_of
 
 MAX_QUOTED = 120  # characters of a command in a reason
 MAX_LISTED = 20  # rules in a reason
+MAX_SUSPECTS = 2_000  # in one line
 
 
 @frozen
@@ -91,7 +94,7 @@ def _table_of(layer: Layer, agent: str) -> PolicyTable:
     return PolicyTable(
         general.allow_list if own.allow_list is None else own.allow_list,
         (*general.deny_list, *own.deny_list, *tagged),
-        own.allow_tags or general.allow_tags,
+        own.allow_tags or (general.allow_tags if own.allow_list is None else ()),
         banned,
     )
 
@@ -104,6 +107,7 @@ def _check_command(denials: Sequence[Rule], text: str, script: Script) -> str:
     if not denials:
         return ""
     whole = reach(script)
+    hidden = list(islice((suspect for command in whole.commands for suspect in suspects(command)), MAX_SUSPECTS))
     doubt = whole.opaque and f"the policy's deny rules cannot be checked, as the command has {whole.opaque}"
     for rule in denials:
         if is_blanket(rule) or finds(rule, text):
@@ -113,6 +117,8 @@ def _check_command(denials: Sequence[Rule], text: str, script: Script) -> str:
                 if fit == "surely":
                     raise _denied(_quote(spelled(command)), rule)
                 doubt = f"once expanded, {_quote(spelled(command))} may be what the policy denies ({_show(rule)})"
+        if suspect := suspects_fit(rule, hidden):
+            doubt = f"this may start {_quote(spelled(suspect))}, which the policy denies ({_show(rule)})"
     return doubt
 
 

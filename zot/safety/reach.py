@@ -7,10 +7,11 @@ from pathlib import PurePath
 from zot.safety.shell import ASSIGNMENT, Script, Simple, Word, parse
 
 MAX_WRAPPED = 8
+MAX_NAME = 200  # characters of a word that may name a variable
 SHELLS = frozenset(("sh", "bash", "dash", "ash", "ksh", "zsh"))
 # Programs that start their arguments, each with the letters of its options that take a value.
 _WRAPPERS = {
-    **dict.fromkeys(("builtin", "busybox", "command", "coproc", "nohup", "setsid", "{", "!"), ""),
+    **dict.fromkeys(("builtin", "busybox", "command", "coproc", "nohup", "setsid"), ""),
     "doas": "u",
     "env": "uC",
     "exec": "a",
@@ -28,6 +29,8 @@ _VALUED = (  # their long options that do
     "|delimiter|max-args|max-chars|max-procs"
 )
 _MORE = Word("…", "unknown")
+_SUBSCRIPT = re.compile(r"\w\[[^]]*(\$\(|`)")  # bash runs this wherever it takes a name or a sum, though it was quoted
+_NAMERS = ("let", "declare", "typeset", "local", "readonly", "read", "unset", "printf", "test", "[", "wait")
 
 
 def read(text: str, shell: Sequence[str]) -> Script:
@@ -59,8 +62,10 @@ def _started(command: Simple, whole: Script) -> Iterator[Simple]:
     texts = [word.text for word in rest]
     if command[0].kind != "literal":
         whole.opaque = "a program whose name is computed"
+    elif name in _NAMERS and any(_SUBSCRIPT.search(text[:MAX_NAME]) for text in texts):
+        whole.opaque = "a substitution in a subscript"
     elif name == "eval":
-        yield from _evaluated(rest, whole)
+        yield from _evaluated(rest[texts[:1] == ["--"] :], whole)
     elif name == "trap":
         yield from _evaluated([word for word in rest if not word.text.startswith("-")][:1], whole)
     elif name in SHELLS or name in ("source", "."):

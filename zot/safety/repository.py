@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from zot.safety.confinement import real
+
 MAX_NAMED = 12
 MAX_READ = 1024 * 1024
 # What cloning, committing and tracking branches write, and switches. Any other setting may name a program.
@@ -26,11 +28,11 @@ def git_folders(workspace: Path, home: Path) -> list[Path]:
     mark = top / ".git"
     if mark.is_dir():
         return [] if mark.is_symlink() else [mark]
-    own = _real(top, _text(mark).removeprefix("gitdir:"))
-    if own.parent.name == "worktrees" and _real(own, _text(own / "gitdir")) == mark:
+    own = _named(top, _text(mark).removeprefix("gitdir:"))
+    if own.parent.name == "worktrees" and _named(own, _text(own / "gitdir")) == mark:
         return [own.parents[1], own] if (own.parents[1] / "HEAD").is_file() else []
     back = re.search(r"^\s*worktree\s*=(.+)", _text(own / "config"), re.MULTILINE)  # a submodule's
-    return [own] if back and _real(own, back[1]) == top else []
+    return [own] if back and _named(own, back[1]) == top else []
 
 
 def triggers(workspace: Path, folders: Iterable[Path]) -> set[tuple[str, int]]:
@@ -69,8 +71,8 @@ def some(names: list[str]) -> str:
     return ", ".join(names[:MAX_NAMED]) + f" and {len(names) - MAX_NAMED} more" * (len(names) > MAX_NAMED)
 
 
-def _real(base: Path, text: str) -> Path:
-    return Path(os.path.realpath(base / text.strip().replace("\0", "")))
+def _named(base: Path, text: str) -> Path:
+    return real(base / text.strip().replace("\0", ""))
 
 
 def _text(path: Path) -> str:

@@ -3,12 +3,13 @@
 import itertools
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Literal
 
 from zot.safety.reach import program_of, sets_a_variable
 from zot.safety.shell import Simple, Word
+from zot.safety.suspects import Suspect
 from zot.safety.tables import Rule
 
 Fit = Literal["", "maybe", "surely"]
@@ -17,9 +18,14 @@ Fit = Literal["", "maybe", "surely"]
 def names(rule: Rule, tool: str) -> bool:
     """`SERVER.TOOL` is an MCP tool, and `*` stands for any text."""
     wanted = "bash" if rule.tool == "run_command" else rule.tool
-    server, dot, name = wanted.partition(".")
-    spellings = (wanted, f"mcp__{server}__{name}") if dot else (wanted,)
-    return any(fnmatchcase(tool, spelling) for spelling in spellings)
+    return any(fnmatchcase(tool, spelling) for spelling in (wanted, *_as_mcp(wanted)))
+
+
+def _as_mcp(wanted: str) -> Iterator[str]:
+    """Either name may hold a dot. A server's is known by its letters and digits, whatever its settings call it."""
+    for dot in re.finditer(r"\.", wanted):
+        server = re.sub(r"[^A-Za-z0-9*?[\]!-]+", "_", wanted[: dot.start()]).strip("_")
+        yield f"mcp__{server}__{wanted[dot.end() :]}"
 
 
 def is_blanket(rule: Rule) -> bool:
@@ -47,24 +53,41 @@ def allows(rule: Rule, command: Simple) -> bool:
 
 
 def denies(rule: Rule, command: Simple) -> Fit:
-    name, unsure = program_of(command), any(word.kind == "unknown" for word in command)
-    programs, arguments = (command[0].text, name), [word.text for word in command[1:]]
-    fits: list[Fit] = [""]
-    if any(finds(rule, " ".join((program, *arguments))) for program in programs):
-        fits.append("surely")
-    elif rule.regex and unsure and name in re.findall(r"[\w-]+", re.sub(r"\\[a-zA-Z]", " ", rule.regex)):
-        fits.append("maybe")
+    programs, fits = {command[0].text, program_of(command)}, list[Fit]()
+    if rule.regex:
+        fits.append(_fit_regex(rule, command))
     if rule.exact and rule.exact[0] in programs:
-        sure = [word.text for word in itertools.takewhile(lambda word: word.kind != "unknown", command[1:])]
-        if sure == list(rule.exact[1 : len(sure) + 1] if unsure else rule.exact[1:]):
-            fits.append("maybe" if unsure else "surely")
+        fits.append(_fit_exact(rule.exact[1:], command[1:]))
     if rule.regex_array and any(re.fullmatch(rule.regex_array[0], program) for program in programs):
         fits.append(_follow(rule.regex_array[1:], command[1:]))
-    return max(fits)
+    return max(fits, default="")
+
+
+def suspects_fit(rule: Rule, suspects: Sequence[Suspect]) -> Simple | None:
+    """One that `rule` would deny if it ran. A `regex` needs none of this, as it is looked for in the whole line."""
+    if not (words := rule.regex_array or rule.exact):
+        return None
+    likely = (command for command, announced in suspects if announced or len(words) > 1)
+    return next((command for command in likely if denies(rule, command) == "surely"), None)
 
 
 def spelled(command: Simple) -> str:
     return " ".join(shlex.quote(word.text) if word.kind == "literal" else word.text for word in command)
+
+
+def _fit_regex(rule: Rule, command: Simple) -> Fit:
+    name, arguments = program_of(command), [word.text for word in command[1:]]
+    if any(finds(rule, " ".join((program, *arguments))) for program in {command[0].text, name}):
+        return "surely"
+    unsure = any(word.kind == "unknown" for word in command)
+    return "maybe" if unsure and name in re.findall(r"[\w-]+", re.sub(r"\\[a-zA-Z]", " ", rule.regex or "")) else ""
+
+
+def _fit_exact(wanted: tuple[str, ...], words: Sequence[Word]) -> Fit:
+    sure = tuple(word.text for word in itertools.takewhile(lambda word: word.kind != "unknown", words))
+    if len(sure) < len(words):
+        return "maybe" if sure == wanted[: len(sure)] else ""
+    return "surely" if sure == wanted else ""
 
 
 def _follow(patterns: Sequence[str], words: Sequence[Word]) -> Fit:

@@ -26,6 +26,7 @@ _TEXT = {
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^\s=]*\])?\+?=", re.ASCII)
 _GLUE = ("!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac")
 _CLAUSES = ("for", "select", "case", "[[", "function")
+_OPENERS = ("!", "{", "if", "while", "until", *_CLAUSES)
 
 
 @frozen
@@ -56,6 +57,11 @@ def parse(text: str) -> Script:
         script.opaque = str(lost)
         script.intricate = script.intricate or script.opaque
     return script
+
+
+def _leads_a_block(words: list[Word]) -> bool:
+    """As in `time if a; then b; fi` and `coproc NAME { a; }`."""
+    return len(words) < 4 and bool(re.fullmatch(r"time( -p)?( --)?|coproc( \w+)?", " ".join(w.text for w in words)))
 
 
 class _Reader:
@@ -98,9 +104,10 @@ class _Reader:
                 break
             elif self._ahead("(("):
                 self._arithmetic()
+                clause = "" if clause == "for" else clause  # the body of `for ((…))` may follow at once
             elif self._skip("("):
                 if words:
-                    self._note("a function")
+                    self._note("" if _leads_a_block(words) else "a function")
                     self._add(words)
                     words = []
                 self.sequence(nested=True)
@@ -121,6 +128,9 @@ class _Reader:
         if clause:
             ends = {("case", "in"): "in", ("in", "esac"): "", ("[[", "]]"): "", ("for", "do"): ""}
             return "" if clause == "function" else ends.get((clause, raw), clause)
+        if raw in _OPENERS and not prefixed and _leads_a_block(words):
+            self._add(words)
+            words.clear()
         if words:
             words.append(word)
         elif ASSIGNMENT.match(raw):
@@ -139,6 +149,8 @@ class _Reader:
         while self._take(_BLANKS) and not self._skip(")"):
             if not self._skip("\n"):
                 self._word()
+        if self._text[self._at : self._at + 1] not in " \t\n;&|)<>":  # bash takes all of `x=(a)b` for one word
+            raise _Lost("a syntax error")
 
     def _redirect(self, source: str, operator: str) -> None:
         self._take(_BLANKS)

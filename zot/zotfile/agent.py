@@ -1,6 +1,5 @@
 """A packaged agent that is ready to run, and what that changes in a run's options."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from zot.config.settings import load_settings
 from zot.config.trust import is_trusted
 from zot.providers.choice import choose
 from zot.providers.hosts import open_directory
+from zot.safety.confinement import real
 from zot.sessions.shelves import agent_shelf
 from zot.tools import processes
 from zot.zotfile.allowlist import check_command
@@ -43,7 +43,7 @@ class PackagedAgent(Packaged):
         return text.replace("${agent_data}", str(self.grant.data))
 
     def may_read(self, path: Path) -> bool:
-        return self.grant.scope.may_read(Path(os.path.realpath(path)))
+        return self.grant.scope.may_read(real(path))
 
     def applied_to(self, options: Options) -> Options:
         """No MCP server is started, as none of their tools could be offered."""

@@ -3,10 +3,10 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from attrs import frozen
 
@@ -15,6 +15,7 @@ from zot.text import decode, is_binary
 from zot.zotfile.archive import unpack
 from zot.zotfile.canonical import digest_of
 from zot.zotfile.manifest import FILE, Manifest, parse_manifest
+from zot.zotfile.slots import free_slot
 from zot.zotfile.tree import SUFFIX, Tree, scan
 
 PERSONA = "AGENT.md"
@@ -39,7 +40,7 @@ async def open_bundle(ref: str, pin: str | None = None, within: Path | None = No
     """The copy is made `within` that folder, or else the system's temporary one, and goes when this ends."""
     if pin is not None and not re.fullmatch(r"(sha256:)?[0-9a-f]{64}", pin := pin.strip().lower()):
         raise Failure("--digest takes sha256: and 64 hex digits, as `zot verify` prints them")
-    with tempfile.TemporaryDirectory(prefix="zot-agent-", dir=within, ignore_cleanup_errors=True) as scratch:
+    with free_slot(within) if within else TemporaryDirectory(prefix="zot-", ignore_cleanup_errors=True) as scratch:
         (root := Path(scratch).resolve() / "files").mkdir()
         with blaming(ref):
             source, tree = await _bring(ref, root)

@@ -11,9 +11,9 @@ from attrs import evolve
 import actors
 import zot
 from actors.failures import ToolError
-from zot.config.home import make_private_folder
 from zot.parts import Site
-from zot.safety.confinement import Confinement, Scope
+from zot.safety.bounds import keep_scratch_out, temp_variables
+from zot.safety.confinement import Confinement, Scope, listed, real
 from zot.safety.jail import Confined
 from zot.safety.kernel import Kernel, find_kernel
 from zot.tools import processes
@@ -34,8 +34,11 @@ _SYSTEM = (
     *("/etc/hosts", "/etc/resolv.conf", "/etc/host.conf", "/etc/gai.conf", "/etc/services", "/etc/protocols"),
     *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates", "/etc/crypto-policies"),
     *("/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/pki/tls/openssl.cnf"),
+    *("/etc/debian_version", "/etc/lsb-release", "/etc/redhat-release", "/etc/timezone", "/etc/manpath.config"),
+    *("/etc/java", "/etc/fonts"),
     *("/proc/cpuinfo", "/proc/meminfo", "/proc/filesystems", "/sys/devices/system/cpu"),
 )
+_VERSIONED = ("java-*", "python3*")  # in /etc, where Debian keeps parts of these
 _HARMLESS = re.compile(r"LANG|LANGUAGE|LC_[A-Z]+|TZ|TERM|NO_COLOR|PWD|SYSTEMROOT|WINDIR|COMSPEC|PATHEXT")
 
 
@@ -45,16 +48,15 @@ class Cell(Confined):
     def __init__(self, site: Site, bundle: Bundle, grant: Grant) -> None:
         self._site, self._bundle, self._grant = site, bundle, grant
         processes.expose(grant.scope.write)
-        if processes.leads_through(site.workspace.scratch(), (*grant.scope.read, *grant.scope.write)):
-            make_private_folder(spare := site.options.home / "tmp")
-            site.workspace.move_scratch(spare)
+        keep_scratch_out(site, (*grant.scope.read, *grant.scope.write))
         asked = bundle.manifest.permissions
-        names, system = (*asked.programs, *bundle.manifest.programs), _real(_SYSTEM)
+        names = (*asked.programs, *bundle.manifest.programs)
+        system = _reals((*_SYSTEM, *(path for pattern in _VERSIONED for path in Path("/etc").glob(pattern))))
         self._path = _path_for(names, Scope((*system, *grant.scope.read)), grant)
         programs = (processes.find_program(name, {"PATH": self._path}) for name in (*names, site.workspace.shell[0]))
-        self._system = (*system, *_real(programs))
+        self._system = (*system, *_reals(programs))
         code = (*zot.__path__, *actors.__path__, sys.executable, sys.prefix, sys.base_prefix, *sys.path)
-        self._code = _real((*code, processes.find_program("rg")))
+        self._code = _reals((*code, processes.find_program("rg")))
         passed = {*asked.variables, *UNATTENDED}
         self._dropped = [name for name in os.environ if name not in passed and not _HARMLESS.fullmatch(name)]
         self._latest: tuple[object, Confinement] | None = None
@@ -85,11 +87,13 @@ class Cell(Confined):
         skills = (folder for folder in workspace.readable if (folder / "SKILL.md").is_file())
         given = (temp.parent, self._bundle.tree.root, self._site.session_file, *skills)
         if self._latest is None or self._latest[0] != given:
-            own = _real(path for path in given if path and not processes.leads_through(path, grant.scope.write))
+            own = _reals(path for path in given if path and not processes.leads_through(path, grant.scope.write))
             files = evolve(grant.scope, read=(*grant.scope.read, *own))
             shell = Scope((*self._system, *files.read), (*files.write, temp), files.hidden, shared_devices=False)
             env: dict[str, str | None] = dict.fromkeys(self._dropped)
-            env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP", *(["HOME"] if "HOME" in env else ())), str(temp))
+            env |= temp_variables(temp) | ({"HOME": str(temp)} if "HOME" in env else {})
+            if files.may_read(settings := real(Path.home() / ".gitconfig")):  # git would look for it in HOME
+                env["GIT_CONFIG_GLOBAL"] = str(settings)
             env |= {"PATH": self._path, "workspace": str(grant.workspace), "agent_data": str(grant.data)}
             self._latest = given, Confinement(files, shell, grant.network, env)
         return self._latest[1]
@@ -102,15 +106,11 @@ class Cell(Confined):
         return Confinement(usual.files, scope, network=True, env={"TMPDIR": usual.env["TMPDIR"]})
 
 
-def listed(paths: Iterable[Path]) -> str:
-    return ", ".join(map(str, dict.fromkeys(paths))) or "nothing"
-
-
 def _path_for(names: Sequence[str], readable: Scope, grant: Grant) -> str:
     """Folders that the shell cannot read would hide the system's programs behind ones that fail, as pyenv's do.
     So they come last, and only if they hold a program that the manifest names."""
     folders = [folder for folder in processes.search_path() if not processes.leads_through(folder, [grant.workspace])]
-    usable = [folder for folder in folders if grant.unconfined or readable.may_read(Path(os.path.realpath(folder)))]
+    usable = [folder for folder in folders if grant.unconfined or readable.may_read(real(folder))]
     needed = (folder for folder in folders if any(os.path.isfile(os.path.join(folder, name)) for name in names))
     return os.pathsep.join(dict.fromkeys((*usable, *needed))) or os.defpath
 
@@ -119,5 +119,5 @@ def _kernel() -> Kernel | None:
     return None if isinstance(found := find_kernel(), str) else found
 
 
-def _real(paths: Iterable[str | Path | None]) -> tuple[Path, ...]:
-    return tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in paths if path))
+def _reals(paths: Iterable[str | Path | None]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(real(path) for path in paths if path))

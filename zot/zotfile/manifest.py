@@ -9,6 +9,7 @@ from attrs import frozen
 from actors.failures import Failure
 from zot.fields import get
 from zot.text import decode
+from zot.zotfile.tree import has_controls
 
 T = TypeVar("T")
 FILE = "manifest.json"
@@ -155,7 +156,7 @@ def _programs(root: object, key: str) -> tuple[str, ...]:
 
 def _words(root: object, key: str) -> tuple[str, ...]:
     items = _at(root, key, list[object]())
-    words = [item.strip() for item in items if isinstance(item, str) and item.strip().isprintable()]
+    words = [item.strip() for item in items if isinstance(item, str) and not has_controls(item.strip())]
     if len(words) < len(items):
         raise ValueError(f"{key} must be a list of strings, without control characters")
     if len(words) > MAX_ITEMS or any(len(word) > MAX_ITEM for word in words):

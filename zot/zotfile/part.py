@@ -10,13 +10,14 @@ from actors.mailbox import open_nursery
 from actors.ports import Guard, Invocation, Tool
 from zot.dialog import Dialog, Slash
 from zot.parts import Part, Site
+from zot.safety.confinement import listed
 from zot.safety.hazards import refuse_hazards
 from zot.safety.repository import Tripwire
 from zot.tools.search import Find, Grep
 from zot.tools.workspace import resolve
 from zot.zotfile.agent import PackagedAgent
 from zot.zotfile.allowlist import check_command
-from zot.zotfile.cell import Cell, listed
+from zot.zotfile.cell import Cell
 from zot.zotfile.entry import Entry
 from zot.zotfile.requirements import fitting_model, shortfall
 from zot.zotfile.terms import granted, rows

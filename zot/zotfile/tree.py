@@ -14,6 +14,8 @@ MAX_ENTRIES, MAX_PATH, MAX_DEPTH = 10_000, 512, 32
 SUFFIX = ".zot"
 _PRIVATE = re.compile(r"\.git|\.envrc|.*\.env|\.env\.(?!(example|sample|template)$).*", re.IGNORECASE | re.DOTALL)
 
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 class Entry(NamedTuple):
     name: str  # with `/` between its parts
@@ -59,7 +61,7 @@ class Tree:
         self._total += entry.size
         if self._total > MAX_TOTAL:
             raise Failure(f"the files come to more than {MAX_TOTAL >> 20} MiB")
-        if not entry.name.isprintable() or "\\" in entry.name or (os.name == "nt" and ":" in entry.name):
+        if has_controls(entry.name) or "\\" in entry.name or (os.name == "nt" and ":" in entry.name):
             raise Failure(f"the name {entry.name!r} has a character that cannot travel")
         if len(entry.name.encode()) > MAX_PATH or entry.name.count("/") >= MAX_DEPTH:
             raise Failure(f"{entry.name[:60]!r}… is longer than {MAX_PATH} bytes or deeper than {MAX_DEPTH} folders")
@@ -98,6 +100,11 @@ def scan(root: Path) -> Tree:
                 else:
                     raise not_plain(name)
     return tree
+
+
+def has_controls(text: str) -> bool:
+    """Not `isprintable`, which also refuses the spaces in Japanese names and macOS's screenshots, and newer emoji."""
+    return _CONTROLS.search(text) is not None
 
 
 def not_plain(name: str) -> Failure:

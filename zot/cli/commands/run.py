@@ -85,7 +85,7 @@ async def _serve(serve: Callable[[Namespace], Awaitable[int]], arguments: Namesp
 async def _admitted(arguments: Namespace) -> AsyncIterator[PackagedAgent | None]:
     """None if the user says no. Otherwise, `options_from` applies the agent from now on."""
     options = options_from(arguments)
-    make_private_folder(within := options.home / "tmp")  # where no agent can write
+    within = options.home / "tmp"  # where no agent can write
     async with open_bundle(arguments.ref, arguments.digest, within) as bundle:
         agent = await prepare(bundle, options, _command(arguments), arguments.unconfined)
         if await _consents(Consent(bundle, agent.grant, options.home), bundle.digest, arguments):
