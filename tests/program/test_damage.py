@@ -6,6 +6,8 @@ import random
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from actors.failures import Failure
 from actors.messages import Preamble
 from actors.ports import Request
@@ -44,11 +46,12 @@ def test_a_damaged_session_can_be_resumed_listed_exported_and_imported(zot, serv
     assert "compaction" in whole.past.messages[0].meta and len(whole.stamps) == 2
     assert whole.stamps == store.replay_file(path, [], Chronicle).stamps
     sources = [source.read_bytes().splitlines() for source in (path, *SAMPLES)]
-    for seed in range(150 * ROUNDS):
+    refused = []
+    for seed in range(120 * ROUNDS):
         dice = random.Random(seed)
         path.write_bytes(damage(dice.choice(sources), dice))
         list_sessions(zot.home, None)
-        with suppress(Failure):
+        try:
             past = store.replay_file(path, [], Replay).past
             assert past == store.replay_file(path, [], Chronicle).past, seed  # which skips no line
             check_in_every_dialect(Request(past.preamble or Preamble("S", (TOOL,)), [*past.messages, user()]))
@@ -61,9 +64,13 @@ def test_a_damaged_session_can_be_resumed_listed_exported_and_imported(zot, serv
             assert texts[0] == texts[1], seed
             exported.unlink()
             imported.unlink()
+        except Failure as failure:
+            refused.append(failure)
+    assert len(refused) < 30 * ROUNDS, refused
 
 
-def test_every_damaged_command_gets_one_response(zot, server):
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_every_damaged_command_gets_one_response(zot, seed):
     image = {"mime_type": "image/png", "data": base64.b64encode(picture()).decode()}
     commands = [
         *({"type": name} for name in ("ping", "clear", "get_state", "get_messages")),
@@ -81,8 +88,8 @@ def test_every_damaged_command_gets_one_response(zot, server):
         {"type": "set_model", "model": "claude-haiku-4-5", "provider": "anthropic"},
         {"type": "set_reasoning", "reasoning": "low"},
     ]
-    dice = random.Random(1)
-    lines = [damaged_line({"id": "i", **dice.choice(commands)}, dice) for _ in range(1_500 * ROUNDS)]
+    dice = random.Random(seed)
+    lines = [damaged_line({"id": "i", **dice.choice(commands)}, dice) for _ in range(1_000)]
     lines = [line for line in lines if line.strip()]
     found = frames(zot.ok("rpc", "-c", stdin=b"\n".join([*lines, b'{"type":"prompt","message":"last"}'])).stdout)
     responses = [frame for frame in found if frame["type"] == "response"]

@@ -1,4 +1,5 @@
 import json
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -77,6 +78,16 @@ def test_the_page_stands_alone_and_keeps_text_text(zot, server):
     assert [found["src"][:22] for _, found in page.tags if "src" in found] == ["data:image/png;base64,"]
     assert not any("onerror" in found or "javascript" in found.get("href", "") for _, found in page.tags)
     assert page.text.count(MARKUP) >= 6
+
+
+def test_the_page_gives_each_call_its_own_result_when_a_host_uses_an_id_again(zot, server):
+    first, second = (Reply(calls=[Call("bash", {"command": f"echo $(({n} * 1111))"}, "call_0")]) for n in (2, 3))
+    server.script = [first, *(bash(f"echo {n}") for n in range(3)), say("full", input_tokens=190_000)]
+    zot.ok("-p", "one")
+    server.script = [say("summary"), second]
+    zot.ok("-p", "-c", "two")
+    zot.command("sessions", "export", zot.sessions()[0].stem[-8:], "out.html")
+    assert re.findall("2222|3333", Page(zot.work / "out.html").text) == ["2222", "3333"]
 
 
 def test_the_page_has_what_was_summarised_but_not_what_was_cleared(zot, server):

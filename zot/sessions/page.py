@@ -14,7 +14,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from actors.messages import Block, Image, Message, Reasoning, Text, ToolCall, ToolResult
+from actors.messages import Block, Image, Reasoning, Text, ToolCall, ToolResult
 from zot.display import dollars, headline, one_line, subject, typed
 from zot.fields import text_at
 from zot.sessions.export import write_new
@@ -47,25 +47,25 @@ def _page(story: Chronicle) -> Iterator[str]:
 <body><header><h1>{escape(title)}</h1><p>{escape(" · ".join(filter(None, facts)))}</p></header>
 """
     markdown = MarkdownIt("js-default", {"highlight": _highlight, "breaks": True}).disable("image")
-    results = {result.call_id: result for message in messages for result in message.results}
-    for message in messages:
+    for n, message in enumerate(messages):
         if message.is_prompt:
             yield f'<section class="prompt">{"".join(map(_plain, message.content))}</section>\n'
         elif message.role == "user":
             yield _folded(f"zot: {message.meta.get('note', 'summary')}", _pre(message.text))
         elif message.role == "assistant":
-            yield from (_part(block, message, results, markdown) for block in message.content)
+            results = iter(messages[n + 1].results if message.calls else ())  # ids may come again after a summary
+            yield from (_part(block, results, markdown) for block in message.content)
     yield "</body></html>\n"
 
 
-def _part(block: Block, reply: Message, results: dict[str, ToolResult], markdown: MarkdownIt) -> str:
+def _part(block: Block, results: Iterator[ToolResult], markdown: MarkdownIt) -> str:
     match block:
         case Text(text):
             return f"<section>{markdown.render(text)}</section>\n"
         case Reasoning(text) if text:
             return _folded("reasoning", _pre(text))
-        case ToolCall(id):
-            result = results[id]
+        case ToolCall():
+            result = next(results)
             asked = _pre(subject(block)) * (subject(block) not in headline(block))
             if result.file and result.file.diff:
                 return _folded(headline(block), f"<pre>{_highlight(result.file.diff, 'diff', '')}</pre>")

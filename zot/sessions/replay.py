@@ -174,7 +174,8 @@ class Chronicle(Replay):
             case Replaced((first, *kept)) if "compaction" in first.meta and [first] != self._messages[:1]:
                 self._close_calls()
                 told = [message for message in self._messages if "digest" not in message.meta]
-                self._summarised += told[: len(told) - len(kept)]
+                cut = max(len(told) - len(kept), 0)
+                self._summarised += told[: cut + bool(cut and told[cut - 1].calls)]  # results stay with their calls
         super()._apply(record)
 
 
