@@ -11,12 +11,12 @@ import os
 import random
 import signal
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from bench.agents import arena
 from tests.support.program import Client, Program, wait_until
 from tests.support.server import Call, Reply, Request, Server, say
 
@@ -154,13 +154,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     trial, usual = (kills, 500) if options.trial == "kills" else (steps, 10_000)
-    with tempfile.TemporaryDirectory() as root, Server() as server:
-        zot = Program(Path(root), server.url)
-        try:
-            for figure, value in trial(zot, server, options.count or usual, options.seed):
-                print(f"| {figure} | {value} |", flush=True)
-        finally:
-            zot.stop()
+    with arena() as (zot, server):
+        for figure, value in trial(zot, server, options.count or usual, options.seed):
+            print(f"| {figure} | {value} |", flush=True)
 
 
 if __name__ == "__main__":

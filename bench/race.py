@@ -1,76 +1,35 @@
-"""Time zot, and pi beside it, on the same scripted work. Linux only. Lower is better in every row.
+"""Time zot, and its peers beside it, on the same scripted work. Linux only. Lower is better in every row.
 
-python -m bench.race [--zot PROGRAM] [--pi PROGRAM] [--only start,steps] [--runs 5]
+python -m bench.race [--zot PROGRAM] [--pi PROGRAM] [--codex PROGRAM] [--reference PROGRAM]
+                     [--only start,steps] [--runs 5]
 """
 
 import argparse
 import ctypes
 import fcntl
 import itertools
-import json
 import socket
 import statistics
 import struct
 import subprocess
 import sys
-import tempfile
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
+from bench.agents import Codex, Pi, Reference, Unfinished, Zot, arena
 from bench.terminal import Stopwatch, prose
-from tests.support.program import MODEL, ZOT, Client, Program, is_dead, pid_in
-from tests.support.server import Reply, Server, bash, say, use
+from tests.support.program import ZOT, Client, is_dead, pid_in
+from tests.support.server import Reply, Server, say
 
 Figures = dict[str, float]
-
-
-class Zot(Program):
-    json_mode, rpc_mode, last_event = "--json", "rpc", "done"
-
-    def timed(self, *words: str) -> tuple[float, float, float]:
-        """When a run began and ended, and its peak memory in MB."""
-        began, peak = time.perf_counter(), 0.0
-        child = self.start(*words, stdout=subprocess.DEVNULL)
-
-        def watch_memory() -> None:  # wait4's own figure would start from this process's size
-            nonlocal peak
-            with suppress(OSError, IndexError):
-                while True:
-                    peak = int(Path(f"/proc/{child.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-                    time.sleep(0.01)
-
-        threading.Thread(target=watch_memory, daemon=True).start()
-        if child.wait():
-            sys.exit(f"{self.executable} failed: {child.stderr.read().decode()}")
-        return began, time.perf_counter(), peak
-
-
-class Pi(Zot):
-    json_mode, rpc_mode, last_event = "json", "rpc", "agent_end"
-
-    def __init__(self, root: Path, url: str) -> None:
-        super().__init__(root, url)
-        models = [{"id": MODEL, "contextWindow": 200_000}]
-        provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": "scripted", "models": models}
-        (root / ".pi/agent").mkdir(parents=True)
-        (root / ".pi/agent/models.json").write_text(json.dumps({"providers": {"scripted": provider}}))
-        self.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
-        self.flags = ["--provider", "scripted", "--model", MODEL]
-
-    def start(self, *words: str, **options: object) -> subprocess.Popen[bytes]:
-        if words[0] in (self.json_mode, self.rpc_mode):
-            self.flags, words = [words[0], *self.flags], ("--mode", *words[1:])
-        return super().start(*words, **options)
+KINDS = {"zot": Zot, "pi": Pi, "codex": Codex, "reference": Reference}
 
 
 def gaps(server: Server, steps: int) -> list[float]:
     """The agent's own time in ms, from the end of each reply to the last byte of the next request."""
     if len(server.requests) != steps + 1:
-        sys.exit(f"expected {steps + 1} requests, and got {len(server.requests)}")
+        raise Unfinished(f"expected {steps + 1} requests, and got {len(server.requests)}")
     return [1e3 * (later.arrived - earlier.answered) for earlier, later in itertools.pairwise(server.requests)]
 
 
@@ -79,7 +38,7 @@ def start(agent: Zot, server: Server) -> Figures:
     return {
         "one-shot, ms": 1e3 * statistics.median(ended - began for began, ended, _ in runs),
         "one-shot, peak MB": max(peak for *_, peak in runs),
-        "first request, bytes": len(server.last.body),
+        "first request, bytes": len(server.requests[0].body),
     }
 
 
@@ -87,7 +46,7 @@ def reads(agent: Zot, files: int, size: int) -> list[Reply]:
     for n in range(files):
         lines = (f'    row_{n}_{i} = table.get("column {i}", {i * 3})\n' for i in itertools.count())
         (agent.work / f"{n}.py").write_text("".join(itertools.islice(lines, size // 30))[:size])
-    return [use("read", path=f"{n}.py") for n in range(files)]
+    return [agent.read(f"{n}.py") for n in range(files)]
 
 
 def reading(agent: Zot, server: Server, label: str, files: int, size: int) -> Figures:
@@ -96,33 +55,33 @@ def reading(agent: Zot, server: Server, label: str, files: int, size: int) -> Fi
     step = statistics.median(gaps(server, files)[-20:])
     began, *_ = agent.timed("-p", "-c", "go on")
     if len(server.last.body) < files * size:
-        sys.exit("the transcript was not sent whole")
+        raise Unfinished("the transcript was not sent whole")
     resume = 1e3 * (server.last.arrived - began)
     return {f"step at {label}, ms": step, f"peak at {label}, MB": peak, f"resume at {label}, ms": resume}
 
 
 def shell(agent: Zot, server: Server) -> Figures:
-    server.script = [bash(f"echo {n}") for n in range(40)]
+    server.script = [agent.run_command(f"echo {n}") for n in range(40)]
     agent.timed("-p", "go")
     return {"shell step, ms": statistics.median(gaps(server, 40))}
 
 
 def deltas(agent: Zot, server: Server) -> Figures:
     server.script = [say(*(f"word{n} " for n in range(20_000)))]
-    _, ended, _ = agent.timed(agent.json_mode, "go")
+    _, ended, _ = agent.timed("--json", "go")
     return {"20,000 deltas as JSON, ms": 1e3 * (ended - server.last.arrived)}
 
 
 def flood(agent: Zot, server: Server) -> Figures:
-    server.script = [bash("yes 'compiling one more module' | head -c 200000000")]
+    server.script = [agent.run_command("yes 'compiling one more module' | head -c 200000000")]
     *_, peak = agent.timed("-p", "go")
     return {"200 MB of output, ms": gaps(server, 1)[0], "200 MB of output, peak MB": peak}
 
 
 def abort(agent: Zot, server: Server) -> Figures:
-    client, times = Client(agent.start(agent.rpc_mode, stdin=subprocess.PIPE)), []
+    client, times = Client(agent.start("rpc", stdin=subprocess.PIPE)), []
     for n in range(7):
-        server.script = [bash(f"sleep 60 & echo $! > {n}; wait")]
+        server.script = [agent.run_command(f"sleep 60 & echo $! > {n}; wait")]
         client.send("prompt", message="go")
         pid = pid_in(agent.work / str(n))
         time.sleep(0.1)
@@ -139,7 +98,7 @@ def abort(agent: Zot, server: Server) -> Figures:
 def terminal(agent: Zot, server: Server) -> Figures:
     server.script = [*reads(agent, 100, 8_000), say("ALL-READ"), say(*prose(2_000), pace=0.005)]
     agent.timed("-p", "read them all")
-    screen = Stopwatch(agent, "-c")
+    screen = Stopwatch(agent, *(["resume", "--last"] if isinstance(agent, Codex) else ["-c"]))
     drawn = screen.when(b"ALL-READ") - screen.began
     listening = screen.echo("ω") - screen.began
     echo = screen.typing()
@@ -169,30 +128,37 @@ def leave_the_network() -> None:
         fcntl.ioctl(control, set_interface_flags, struct.pack("16sH22x", b"lo", up_and_running))
 
 
+def measure(race: str, entrants: dict[str, str], runs: int) -> dict[str, dict[str, float]]:
+    """The median of each figure for each entrant. They run in turn, and one that fails is not tried again."""
+    samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    failed = set()
+    for name in (name for name in list(entrants) * runs if name not in failed):
+        try:
+            with arena(KINDS[name], entrants[name]) as (agent, server):
+                for figure, value in RACES[race](agent, server).items():
+                    samples[figure][name].append(value)
+        except (Unfinished, AssertionError, SystemExit) as error:
+            print(f"{name} did not finish `{race}`: {str(error)[:300]}", file=sys.stderr)
+            failed.add(name)
+    return {figure: {name: statistics.median(row[name]) for name in row} for figure, row in samples.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--zot", default=ZOT)
-    parser.add_argument("--pi")
+    for name in KINDS:
+        parser.add_argument(f"--{name}", metavar="PROGRAM", default=ZOT if name == "zot" else None)
     parser.add_argument("--only", default=",".join(RACES), help="default: %(default)s")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    entrants = {Zot: options.zot, Pi: options.pi} if options.pi else {Zot: options.zot}
-    if options.pi:
+    entrants = {name: program for name in KINDS if (program := getattr(options, name))}
+    if len(entrants) > 1:
         leave_the_network()
-    print("| | zot | pi | ratio |\n|---|--:|--:|--:|" if options.pi else "| | zot |\n|---|--:|")
+    heads = [*entrants, *["zot / pi"] * ("pi" in entrants)]
+    print("| |", " | ".join(heads), "|\n|---|" + "--:|" * len(heads))
     for race in options.only.split(","):
-        samples: dict[str, dict[type, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for kind in list(entrants) * options.runs:
-            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root, Server() as server:
-                agent = kind(Path(root), server.url)
-                agent.executable = str(Path(entrants[kind]).absolute())
-                for figure, value in RACES[race](agent, server).items():
-                    samples[figure][kind].append(value)
-                agent.stop()
-        for figure, row in samples.items():
-            medians = [statistics.median(values) for values in row.values()]
-            cells = [f"{median:,.{int(median < 100)}f}" for median in medians]
-            ratio = [f"{medians[0] / medians[1]:.2f}"] if options.pi else []
+        for figure, row in measure(race, entrants, options.runs).items():
+            cells = [f"{row[name]:,.{int(row[name] < 100)}f}" if name in row else "" for name in entrants]
+            ratio = [f"{row['zot'] / row['pi']:.2f}"] if {"zot", "pi"} <= row.keys() else []
             print("|", " | ".join([figure, *cells, *ratio]), "|", flush=True)
 
 

@@ -6,19 +6,17 @@ python -m bench.sessions
 import itertools
 import json
 import subprocess
-import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.race import Zot
+from bench.agents import Zot, arena
 from tests.support.server import Reply, Server, say, use
 
 Figures = Iterator[tuple[str, str]]
 SOURCE = "".join(f'    naïve_{n} = table.get("column {n}", {n * 3})  # → {n}\n' for n in range(80))
 
 
-def grow(zot: Zot, server: Server, megabytes: int) -> Path:
+def grow(zot: Zot, server: Server, megabytes: float) -> Path:
     """A session of that size: 100 real steps and their compaction, over and over."""
     for n in range(50):
         (zot.work / f"{n}.py").write_text(SOURCE)
@@ -43,8 +41,7 @@ def timed(zot: Zot, *words: str) -> str:
 
 
 def one_session(zot: Zot, server: Server, scale: int) -> Figures:
-    path = grow(zot, server, 10 * scale)
-    id, flags = path.stem[-8:], zot.flags
+    id = grow(zot, server, 10 * scale).stem[-8:]
     yield "Resume it, and get an answer", timed(zot, "-p", "-c", "go on")
     holder = zot.start("rpc", "-c", stdin=subprocess.PIPE)
     holder.stdin.write(b'{"type":"ping"}\n')
@@ -56,7 +53,6 @@ def one_session(zot: Zot, server: Server, scale: int) -> Figures:
     yield "Export it", timed(zot, "sessions", "export", id, "out.zotsession")
     yield "Import that", timed(zot, "sessions", "import", "out.zotsession")
     yield "Export it as HTML", timed(zot, "sessions", "export", id, "out.html")
-    zot.flags = flags
 
 
 def many_sessions(zot: Zot, server: Server, scale: int) -> Figures:
@@ -64,7 +60,6 @@ def many_sessions(zot: Zot, server: Server, scale: int) -> Figures:
     id = json.loads(text.partition("\n")[0])["meta"]["id"]
     for n in range(1, 500 * scale):
         first.with_name(f"{n:08x}.jsonl").write_text(text.replace("PROMPT", f"task {n}").replace(id, f"{n:08x}"))
-    time.sleep(1)
     yield "`-c` among them", timed(zot, "-p", "-c", "go on")
     zot.flags = []
     yield "List them for the first time", timed(zot, "sessions", "list")
@@ -75,11 +70,9 @@ def main() -> None:
     for scene, sizes in ((one_session, "10 MB | 100 MB"), (many_sessions, "500 sessions | 5,000")):
         rows: dict[str, list[str]] = {}
         for scale in (1, 10):
-            with tempfile.TemporaryDirectory() as root, Server() as server:
-                zot = Zot(Path(root), server.url)
+            with arena() as (zot, server):
                 for figure, value in scene(zot, server, scale):
                     rows.setdefault(figure, []).append(value)
-                zot.stop()
         print(f"| | {sizes} |\n|---|--:|--:|", *(f"| {' | '.join([k, *v])} |" for k, v in rows.items()), sep="\n")
 
 

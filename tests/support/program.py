@@ -65,8 +65,11 @@ class Program:
         self.flags[1] = provider
 
     def start(self, *words, **options):
+        return self.launch([*words[:1], *self.flags, *words[1:]], **options)
+
+    def launch(self, words, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return self.spawn([self.executable, *words[:1], *self.flags, *words[1:]], **(pipes | options))
+        return self.spawn([self.executable, *words], **(pipes | options))
 
     def spawn(self, argv, **options):
         self.children.append(subprocess.Popen(argv, cwd=self.work, env=self.env, **options))
