@@ -20,6 +20,7 @@ from actors.messages import Block, Reasoning, Text, ToolCall, Usage
 from actors.ports import Piece, Signed, Stopped, Tagged
 
 MAX_CHARACTERS = 16_000_000  # ten times the longest reply that any model gives
+MAX_CALLS = 1_000
 
 
 class _Part:
@@ -32,7 +33,7 @@ class _Part:
 
     def block(self) -> Block:
         text = mend("".join(self.chunks))
-        signature = self.seal.signature if self.seal else ""
+        signature = mend(self.seal.signature) if self.seal else ""
         match self.opener:
             case TextDelta():
                 return Text(text, signature)
@@ -62,7 +63,10 @@ class Draft:
         return [event for piece in pieces if (event := self._take(piece))]
 
     def content(self) -> tuple[Block, ...]:
+        """The text of an unfinished reply is kept without what came before it, which voids its signature."""
         blocks = (part.block() for part in self._parts)
+        if not self.stop:
+            blocks = (Text(block.text) if isinstance(block, Text) else block for block in blocks)
         return tuple(block for block in blocks if not isinstance(block, Text) or block.text.strip())
 
     def _take(self, piece: Piece | Retrying) -> Delta | Retrying | None:
@@ -77,6 +81,7 @@ class Draft:
             case CallEnded():
                 return CallEnded(self._ids[piece.id])
             case Signed():
+                self._count(piece.signature)
                 self._open_part(ReasoningDelta("")).seal = piece
                 return None
             case Tagged():
@@ -106,13 +111,18 @@ class Draft:
 
     def _extend(self, part: _Part, text: str) -> None:
         part.chunks.append(text)
+        self._count(text)
+
+    def _count(self, text: str) -> None:
         self._characters += len(text)
         if self._characters > MAX_CHARACTERS:
             raise ModelError(f"the reply ran past {MAX_CHARACTERS:,} characters", "final")
 
     def _start_call(self, call: CallStarted) -> CallStarted:
         """Some hosts repeat ids, and some models invent names that no provider would take back."""
-        fresh = call.id and call.id not in self._taken_ids and call.id not in self._calls
+        if len(self._calls) == MAX_CALLS:
+            raise ModelError(f"the reply ran past {MAX_CALLS:,} tool calls", "final")
+        fresh = call.id and call.id.isprintable() and call.id not in self._taken_ids and call.id not in self._calls
         name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "_"
         started = CallStarted(call.id if fresh else f"call_{new_id()}", name)
         self._ids[call.id] = started.id

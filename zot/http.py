@@ -7,20 +7,22 @@ import functools
 import os
 import ssl
 import sys
+import threading
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import httpcore
 
 from actors.failures import Failure, ModelError
-from zot import __version__
+from zot import __version__, system
 from zot.pace import PacedBackend
 
 CONNECT_TIMEOUT = 15  # seconds; all later waiting is the stall watchdog's business
 KEEP_ALIVE = 240  # seconds; under the idle limit of common load balancers and NATs
 WRITE_SIZE = 256 * 1024
 _BROKEN = (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError, httpcore.ProxyError)
+_loading = threading.Lock()
 
 
 def parse_url(text: str, what: str, schemes: Sequence[str] = ("http", "https")) -> SplitResult:
@@ -106,14 +108,33 @@ class _Writes:
         return b"".join(taken)
 
 
-@functools.cache
+def warm_up(url: SplitResult) -> None:
+    """OpenSSL takes tens of milliseconds over the certificates, and can do that while the rest of zot starts."""
+
+    def load() -> None:
+        with suppress(Failure):  # the request will meet it again
+            tls_context()
+
+    if url.scheme == "https" and not _load_certificates.cache_info().currsize:
+        threading.Thread(target=load).start()
+
+
 def tls_context() -> ssl.SSLContext:
+    with _loading:
+        return _load_certificates()
+
+
+@functools.cache
+def _load_certificates() -> ssl.SSLContext:
     bundle = next(filter(None, map(os.environ.get, ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))), None)
     folder = os.environ.get("SSL_CERT_DIR") or None
     try:
         if bundle or folder:
             return ssl.create_default_context(cafile=bundle, capath=folder)
-        return httpcore.default_ssl_context()
+        context = httpcore.default_ssl_context()
+        if roots := system.overlooked_roots():
+            context.load_verify_locations(roots)
+        return context
     except OSError as error:
         raise Failure(f"cannot load the CA certificates in {bundle or folder}: {error}") from None
 

@@ -4,13 +4,14 @@ import base64
 import io
 import itertools
 import json
+import os
 
 import pytest
 from PIL import Image
 
 import zot
 from actors.commands import SetModel, SetReasoning
-from actors.events import Compacted, Notice, TextDelta
+from actors.events import Compacted, Notice, ReplyStarted, TextDelta
 from tests.providers.wires import USUAL, events
 from tests.support.server import Call, Reply, page, say, use
 from tests.support.streams import GEMINI_SIGNATURE
@@ -216,3 +217,54 @@ async def test_a_reasoning_level_that_the_host_refuses_is_left_out(start, server
         await agent.send(SetReasoning("low"))
         await agent.ask("more")
     assert [request.json.get("reasoning_effort") for request in server.requests] == ["high", None, None, "low"]
+
+
+@pytest.mark.parametrize(
+    ("name", "complaint", "gone", "kept"),
+    [
+        ("responses", "You must be verified to generate reasoning summaries", b'"summary"', b'"effort":"high"'),
+        ("responses", "Unknown parameter: prompt_cache_key", b"prompt_cache_key", b'"summary"'),
+        ("chat", "stream_options: Extra inputs are not permitted", b"stream_options", b'"reasoning_effort"'),
+    ],
+)
+async def test_only_the_field_that_the_host_refuses_is_left_out(start, server, name, complaint, gone, kept):
+    server.script = [Reply(status=400, error=complaint)]
+    async with start(name, reasoning="high") as agent:
+        await agent.ask("go")
+    assert [gone in request.body for request in server.requests] == [True, False] and kept in server.last.body
+
+
+async def test_groq_s_cap_for_a_minute_is_met_by_leaving_out_the_output_limit(server, tmp_path):
+    capped = {"error": {"message": "Request too large on tokens per minute (TPM)", "code": "rate_limit_exceeded"}}
+    server.otherwise = page(capped, 413)
+    async with zot.open(cwd=tmp_path, provider="groq", base_url=server.url) as agent:
+        assert (await follow(agent, "go"))[-1].reason == "error"
+    assert ["max_tokens" in request.json for request in server.requests] == [True, False]
+
+
+async def test_a_window_that_an_overflow_named_holds_for_a_day_unless_the_user_names_one(start, server, tmp_path):
+    async def window(**options):
+        async with start("anthropic", **options) as agent:
+            return agent.snapshot().model.window
+
+    server.script = [page(OVERFLOWS["anthropic"], 400)]
+    async with start("anthropic") as agent:
+        await follow(agent, "go")
+    assert [await window(), await window(context_window=9_000)] == [8_000, 9_000]
+    os.utime(next(tmp_path.glob("home/cache/models/*")), (0, 0))
+    assert await window() == 200_000
+
+
+async def test_the_reason_for_a_refusal_is_told(start, server):
+    server.script = [Reply(raw=events({"candidates": [{"finishReason": "RECITATION"}]})[0])]
+    async with start("gemini") as agent:
+        found = await follow(agent, "go")
+    assert Notice("google: the reply ended with RECITATION") in found and found[-1].reason == "refusal"
+
+
+async def test_gemini_is_not_asked_twice_to_continue_from_one_place(start, server):
+    chunks = {"content": {"parts": [{"text": "a"}]}, "continuationToken": "T"}, {"finishReason": "CONTINUATION"}
+    server.otherwise = Reply(raw=b"".join(events(*({"candidates": [chunk]} for chunk in chunks))))
+    async with start("gemini") as agent:
+        found = await follow(agent, "go")
+    assert (len(server.requests), found.count(ReplyStarted()), found[-1].reason) == (2, 1, "length")

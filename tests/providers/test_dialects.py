@@ -1,13 +1,11 @@
 """Bytes in and pieces out, and messages in and requests out, with no I/O."""
 
-import json
-from collections import Counter
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.draft import Draft
+from actors.draft import MAX_CALLS, MAX_CHARACTERS, Draft
+from actors.events import TextDelta
 from actors.failures import ModelError
 from actors.messages import Message, Reasoning, Text, ToolCall, ToolSpec, Usage
 from tests.providers.wires import (
@@ -26,8 +24,6 @@ from tests.providers.wires import (
 from tests.support.server import Call, Reply, say
 from tests.support.streams import STREAMS
 from zot.providers import catalog
-from zot.providers.model import _Bill, _decode
-from zot.sessions.rows import from_row, to_row
 from zot.sse import MAX_EVENT
 
 REPLY = Reply(["é\u2028", "\ud83d", "\ude00 漢"], [Call("a", {"x": "y" * 99}, "1"), Call("b", "", "2")], "hm")
@@ -104,7 +100,8 @@ def test_images_in_results_go_where_each_dialect_allows():
     chat = request_for(*USUAL["chat"], user(), *step(PICTURE))["messages"]
     assert chat[-1]["content"][1]["image_url"]["url"] == "data:image/png;base64,AAAA" and chat[-2]["role"] == "tool"
     assert "AAAA" in str(request_for(*CLAUDE, user(), *step(PICTURE)))
-    assert "AAAA" not in str(request_for(*CLAUDE, user(), *step(PICTURE, is_error=True)))
+    failed = request_for(*CLAUDE, user(), *step(PICTURE, is_error=True))["messages"][-1]["content"]
+    assert [block["type"] for block in failed] == ["tool_result", "text", "image"]
 
 
 @pytest.mark.parametrize("name", USUAL)
@@ -204,13 +201,14 @@ def item_events(*steps):
 
 
 def test_responses_items_go_back_as_they_came_or_with_no_ids():
-    content, _, _ = decode("responses", map(str.encode, STREAMS["responses"](Reply(["a"], [Call("t", {}, "c")], "hm"))))
+    stream = [event.encode() for event in STREAMS["responses"](Reply(["a"], [Call("t", {}, "c")], "hm"))]
+    content, _, _ = decode("responses", stream)
     reply, result = reply_by("responses", content)
     thought, message, call = request_for(*USUAL["responses"], user(), reply, result)["input"][1:4]
     summary = [{"type": "summary_text", "text": "hm"}]
     assert thought == {"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "SIG"}
     assert (message["id"], message["phase"], call["id"], call["status"]) == ("msg_1", "commentary", "fc_c", "completed")
-    aborted = reply_by("responses", content[1:2])
+    aborted = reply_by("responses", decode("responses", stream[:-1])[0][1:2])
     for model, later in ("gpt-5.5", (reply, result)), ("gpt-5.2", (reply.unsigned(), result)), ("gpt-5.2", aborted):
         assert not any("id" in item for item in request_for("openai", model, user(), *later)["input"])
 
@@ -339,34 +337,103 @@ def test_gemini_s_calls_stay_apart_whatever_their_ids(id):
     assert first.id != second.id and (first.signature, second.arguments) == ("S0", {"n": 1})
 
 
-@pytest.mark.parametrize("name", STREAMS)
-async def test_a_value_of_any_wrong_type_anywhere_is_a_model_error_or_harmless(name):
-    """Each value of each event is replaced in turn. Whatever is accepted must be fit to store and to send back."""
+def chat_deltas(*deltas, **ending):
+    choices = [*({"delta": delta} for delta in deltas), {"finish_reason": "stop", **ending}]
+    return events(*({"choices": [choice]} for choice in choices))
 
-    def damaged(value):
-        yield from (None, 7, "x", [7], {"x": 7})
-        for key, item in (
-            enumerate(value) if isinstance(value, list) else value.items() if isinstance(value, dict) else ()
-        ):
-            for other in damaged(item):
-                (copy := value.copy())[key] = other
-                yield copy
 
-    async def take(piece):
-        draft.take([piece])
+@pytest.mark.parametrize(
+    ("ending", "outcome"),
+    [
+        ({"finish_reason": "eos"}, "end"),
+        ({"finish_reason": "model_length"}, "length"),
+        ({"finish_reason": "sensitive"}, "refusal"),
+        ({"finish_reason": "insufficient_system_resource"}, "transient"),
+        ({"finish_reason": "abort"}, "transient"),
+        ({"finish_reason": "model_context_window_exceeded"}, "overflow"),
+        ({"native_finish_reason": "MALFORMED_RESPONSE"}, "transient"),
+        ({"finish_reason": "error", "error": {"code": 402, "message": "No credit"}}, "final"),
+    ],
+)
+def test_a_chat_reply_that_broke_off_is_no_answer(ending, outcome):
+    try:
+        assert decode("chat", chat_deltas({"content": "Half a"}, **ending))[2] == outcome
+    except ModelError as error:
+        assert error.fault == outcome
 
-    dialect = dialect_for(*USUAL[name])
-    sound = dialect.reader().feed("".join(STREAMS[name](Reply(["a"], [Call("t", {}, "1")], "hm"))).encode())
-    outcomes = Counter()
-    for at, data in enumerate(sound):
-        for event in damaged(json.loads(data)) if data != "[DONE]" else ():
-            draft, stream = Draft(), [*sound[:at], json.dumps(event), *sound[at + 1 :]]
-            try:
-                await _decode(stream, dialect.decoder(), _Bill(dialect.listing), take)
-            except ModelError:
-                outcomes["refused"] += 1
-            else:
-                reply, _ = reply_by(name, draft.content())
-                assert from_row(to_row(reply)) == reply and json.dumps(dialect.translate(reply))
-                outcomes["taken"] += 1
-    assert len(outcomes) == 2
+
+def test_in_chat_a_piece_of_arguments_with_an_id_of_its_own_is_no_new_call():
+    first = {"index": 0, "id": "a", "function": {"name": "t", "arguments": '{"n":'}}
+    second = {"index": 0, "id": "b", "function": {"arguments": "1}"}}
+    content, _, _ = decode("chat", chat_deltas({"tool_calls": [first]}, {"tool_calls": [second]}))
+    assert content == (ToolCall("a", "t", {"n": 1}),)
+
+
+def test_in_chat_content_may_be_a_list_of_parts():
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}
+    stream = chat_deltas({"content": [thought]}, {"content": [{"type": "text", "text": "a"}]}, {"content": "b"})
+    assert decode("chat", stream)[0] == (Reasoning("hm"), Text("ab"))
+
+
+@pytest.mark.parametrize(
+    ("text", "blocks"),
+    [
+        ("\n<think>a </th <b></think>\n\n  c </think>", [Reasoning("a </th <b>", "<think>"), Text("  c </think>")]),
+        ("<think>cut off </thi", [Reasoning("cut off </thi", "<think>")]),
+        *((text, [Text(text)]) for text in ("    indented", "<thin", "<thinker>", "Write <think>a</think>")),
+    ],
+)
+def test_reasoning_in_tags_is_taken_out_of_the_text_however_that_is_split(text, blocks):
+    for size in range(1, len(text) + 1):
+        deltas = ({"content": text[at : at + size]} for at in range(0, len(text), size))
+        assert list(decode("chat", chat_deltas(*deltas))[0]) == blocks
+
+
+def test_reasoning_that_came_in_tags_goes_back_in_them():
+    content, _, _ = decode("chat", chat_deltas({"content": "<think>hm</think>\n\nYes."}))
+    sent = request_for(*USUAL["chat"], user(), *reply_by("chat", content))["messages"][2]
+    assert sent == {"role": "assistant", "content": "<think>hm</think>\n\nYes."}
+
+
+@pytest.mark.parametrize(
+    ("counts", "cost"),
+    [
+        ({"cost": {"total_cost": 1}}, 0),
+        *(({"cost": odd}, 0) for odd in (float("nan"), float("inf"), -1, 10**400)),
+        ({"cost": 0.25, "is_byok": False, "cost_details": {"upstream_inference_cost": 5}}, 0.25),
+        ({"cost": 0.25, "is_byok": True, "cost_details": {"upstream_inference_cost": 5}}, 5.25),
+    ],
+)
+def test_a_stated_cost_is_whole_and_an_odd_one_is_passed_over(counts, cost):
+    assert decode("chat", events({"usage": {"prompt_tokens": 3, **counts}}))[1] == Usage(3, cost=cost)
+
+
+def test_kimi_gets_thinking_back_with_every_call_signed_or_not():
+    dialect, draft = dialect_for("kimi", "kimi-for-coding"), Draft()
+    stream = "".join(STREAMS["anthropic"](Reply(calls=[Call("t", {}, "c")], thought="hm"))).replace("SIG", "")
+    draft.take(dialect.decoder().feed(dialect.reader().feed(stream.encode())))
+    own, result = reply_by("anthropic", draft.content())
+    own = Message("assistant", own.content, {"model": "kimi/kimi-for-coding"})
+    sent = request_for("kimi", "kimi-for-coding", user(), *step(), own, result)["messages"]
+    assert [sent[n]["content"][0] for n in (1, 3)] == [
+        {"type": "thinking", "thinking": text, "signature": ""} for text in (" ", "hm")
+    ]
+
+
+@pytest.mark.parametrize(("id", "kept"), [("c", True), ("x" * 400, False)])
+def test_responses_items_with_no_reasoning_keep_their_status_and_any_id_that_is_short_enough(id, kept):
+    content, _, _ = decode("responses", map(str.encode, STREAMS["responses"](Reply(["a"], [Call("t", {}, id)]))))
+    message, call = request_for(*USUAL["responses"], user(), *reply_by("responses", content))["input"][1:3]
+    assert (message["id"], call["status"], "id" in call) == ("msg_1_alone", "completed", kept)
+
+
+def test_groq_is_given_an_output_limit():
+    assert request_for("groq", "openai/gpt-oss-120b")["max_tokens"] == 16_384
+
+
+def test_a_reply_has_limits():
+    calls = [{"index": n, "function": {"name": "t"}} for n in range(MAX_CALLS + 1)]
+    with pytest.raises(ModelError, match="1,000 tool calls"):
+        decode("chat", chat_deltas({"tool_calls": calls}))
+    with pytest.raises(ModelError, match="16,000,000 characters"):
+        Draft().take([TextDelta("x" * (MAX_CHARACTERS // 100))] * 101)

@@ -37,6 +37,14 @@ from zot.providers.errors import http_error, stream_error
         (429, {"message": "Quota", "details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}, "final", None),
         (429, {"message": "Spent", "code": "subscription_sharing_usage_limit_exceeded"}, "final", None),
         (403, {"message": "No"}, "final", None),
+        (429, {"message": "Spent", "code": "project_spend_limit_exceeded"}, "final", None),
+        (429, {"message": "Insufficient balance", "code": "1113"}, "final", None),
+        (400, {"message": "Failed to call a function", "code": "tool_use_failed"}, "transient", None),
+        (400, {"message": "Request payload size exceeds the limit: 20971520 bytes."}, "bulk", None),
+        (400, {"message": "This model's maximum prompt length is 131072 but it has 140000"}, "overflow", 131_072),
+        (400, {"message": "input (9000 tokens) is longer than the model's context length (8192)"}, "overflow", 8_192),
+        (400, {"message": "`thinking` blocks in the latest assistant message cannot be modified"}, "signature", None),
+        (401, {"message": "input item ID does not belong to this connection"}, "signature", None),
     ],
 )
 def test_errors_are_judged_and_quoted(status, error, fault, window):
@@ -57,3 +65,27 @@ def test_headers_say_whether_and_when_to_retry(monkeypatch):
 def test_an_error_inside_a_stream_is_retried_unless_it_is_ours():
     errors = {"type": "api_error"}, {"type": "invalid_request_error"}, {"code": 402}, "gone"
     assert [stream_error({"error": error}).fault for error in errors] == ["transient", "final", "final", "transient"]
+
+
+@pytest.mark.parametrize(
+    ("code", "fault"),
+    [
+        *((code, "final") for code in ("bio_policy", "misalignment_policy_violation", "data_residency_mismatch")),
+        *((code, "image") for code in ("invalid_base64_image", "image_too_large")),
+        *((code, "transient") for code in ("server_error", "subscription_sharing_usage_unavailable")),
+    ],
+)
+def test_a_failed_response_is_judged_by_its_code(code, fault):
+    assert stream_error({"error": {"code": code, "message": "No."}}).fault == fault
+
+
+def test_a_wait_may_be_stated_in_words():
+    said = [f"Rate limit reached. Please try again in {wait}." for wait in ("11.5s", "250ms", "20 seconds", "a bit")]
+    assert [stream_error({"error": {"message": words}}).wait for words in said] == [11.5, 0.25, 20, None]
+
+
+def test_what_a_router_relays_is_quoted_and_a_known_cure_is_named():
+    relayed = {"error": {"message": "Provider returned error", "metadata": {"raw": "No such tool"}}}
+    assert str(http_error(400, {}, json.dumps(relayed).encode())) == "HTTP 400: Provider returned error: No such tool"
+    spent = {"error": {"code": "subscription_sharing_usage_limit_exceeded", "message": "Spent"}}
+    assert str(stream_error(spent)) == "Spent (see https://chatgpt.com/settings/usage)"

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from actors.draft import Draft
 from actors.messages import Image, Message, Preamble, Text, ToolCall, ToolResult, ToolSpec
-from actors.ports import Request
+from actors.ports import Request, Stopped
 from tests.support import server
 from zot.config.options import Options
 from zot.config.settings import Layer, Settings
+from zot.providers import catalog
 from zot.providers.dialect import dialect_of
 from zot.providers.directory import Directory
 from zot.text import json_bytes
@@ -28,18 +29,20 @@ TOOL = ToolSpec("t", "A tool.", {"type": "object", "properties": {}})
 def dialect_for(provider, model, base_url="", **settings):
     directory = Directory(Path(__file__).parent, Settings(Layer(Path("config.toml"), settings)))
     host = directory.host(provider, model, base_url)
-    return dialect_of(host.dialect_for(model))(host, directory.listing(host, model, Options(), {}))
+    return dialect_of(host.dialect_for(model))(
+        host, directory.listing(host, model, Options(), catalog.row(host.catalog, model))
+    )
 
 
 def pieces_of(name, chunks):
     dialect = dialect_for(*USUAL[name])
     reader, decoder = dialect.reader(), dialect.decoder()
-    return [piece for chunk in chunks for data in reader.feed(chunk) for piece in decoder.feed(data)], decoder.stop
+    return [piece for chunk in chunks for piece in decoder.feed(reader.feed(chunk))], decoder.stop
 
 
 def decode(name, chunks):
     (pieces, stop), draft = pieces_of(name, chunks), Draft()
-    draft.take(pieces)
+    draft.take([*pieces, Stopped(stop)] if stop else pieces)
     return draft.content(), draft.usage, stop
 
 

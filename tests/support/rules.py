@@ -14,7 +14,9 @@ def _check_anthropic(body):
         assert all(message["content"] for message in run)
         blocks = [block for message in run for block in message["content"]]
         assert all(block["text"].strip() for block in blocks if block["type"] == "text")
-        assert all(block["signature"] for block in blocks if block["type"] == "thinking")
+        thoughts = [block for block in blocks if block["type"] == "thinking"]
+        assert all(block["signature"] or not body["model"].startswith("claude") for block in thoughts)
+        assert not any(part["type"] == "image" for b in blocks if b.get("is_error") for part in b["content"])
         assert [block.get("tool_use_id") for block in blocks[: len(waiting)]] == waiting
         assert all(block["type"] != "tool_result" for block in blocks[len(waiting) :])
         calls = [block for block in blocks if block["type"] == "tool_use"]
@@ -22,6 +24,7 @@ def _check_anthropic(body):
             assert role == "assistant" and isinstance(call["input"], dict)
             assert re.fullmatch(r"[\w-]{1,64}", call["id"], re.ASCII) and call["id"] not in seen
             seen.add(call["id"])
+        assert thoughts or not calls or body["model"] != "kimi-for-coding"
         waiting = [call["id"] for call in calls]
     assert not waiting
 
@@ -48,13 +51,15 @@ def _check_responses(body):
             assert item["call_id"] == waiting.pop(0) and item["output"]
             reasoned = False
         elif item["type"] == "reasoning":
-            assert item["encrypted_content"] and following.get("id")
+            assert item["encrypted_content"] and following["type"] != "function_call_output"
+            assert following.get("role") != "user"
             reasoned = True
         elif item.get("role") in ("user", "developer"):
             assert not waiting and (item.get("content") or item["tools"])
             reasoned = False
         else:
-            assert reasoned or "id" not in item
+            assert reasoned or item.get("id", "_alone").endswith("_alone")
+            assert len(item.get("id", "")) <= 64
             if item["type"] == "function_call":
                 assert isinstance(json.loads(item["arguments"]), dict) and len(item["call_id"]) <= 64
                 waiting.append(item["call_id"])

@@ -70,6 +70,7 @@ def responses_events(reply):
         yield event("output_item.done", item=output[-1], **place)
 
     response = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "output": []}
+    alone = "" if reply.thought else "_alone"  # the host knows by an item's id whether reasoning came before it
     yield event("created", response=response)
     if reply.thought:
         summary = {"type": "summary_text", "text": reply.thought}
@@ -82,14 +83,15 @@ def responses_events(reply):
     if reply.text:
         part = {"type": "output_text", "text": "", "annotations": []}
         yield from item(
-            {"type": "message", "id": "msg_1", "role": "assistant", "status": "in_progress", "content": []},
+            {"type": "message", "id": f"msg_1{alone}", "role": "assistant", "status": "in_progress", "content": []},
             {"status": "completed", "phase": "commentary", "content": [part | {"text": "".join(reply.text)}]},
             ("content_part.added", {"content_index": 0, "part": part}),
             *(("output_text.delta", {"content_index": 0, "delta": text, "logprobs": []}) for text in reply.text),
         )
     for call in reply.calls:
+        ids = {"id": f"fc_{call.id}{alone}", "call_id": call.id}
         yield from item(
-            {"type": "function_call", "id": f"fc_{call.id}", "call_id": call.id, "name": call.name, "arguments": ""},
+            {"type": "function_call", **ids, "name": call.name, "arguments": ""},
             {"arguments": call.raw, "status": "completed"},
             *(("function_call_arguments.delta", {"delta": piece}) for piece in _pieces(call.raw)),
         )

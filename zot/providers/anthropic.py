@@ -12,13 +12,15 @@ from actors.events import CallDelta, CallEnded, CallStarted, ReasoningDelta, Sto
 from actors.failures import ModelError
 from actors.messages import Block, Image, Message, Reasoning, Text, ToolCall, ToolResult, Usage
 from actors.ports import Piece, Request, Signed
-from zot.providers.dialect import BUDGETS, Decoder, Dialect, Json, envelope, safe_id
-from zot.providers.errors import stream_error
+from zot.fields import text_at
+from zot.providers.decoder import Decoder, Json, amount, stated_cost
+from zot.providers.dialect import BUDGETS, IMAGES_FOLLOW, Dialect, envelope, safe_id
 
 CACHED = {"type": "ephemeral"}
 VERSION = "2023-06-01"  # the older one, as compatible hosts know it too
 BEARER_SINCE = "2026-10-21"
-STOPS: dict[str, Stop] = {"tool_use": "tool_use", "max_tokens": "length", "refusal": "refusal"}
+UNSIGNED = "unsigned"  # the signature of thinking that came with none, and that the host wants back all the same
+STOPS: dict[str, Stop] = {"tool_use": "tool_use", "max_tokens": "length", "refusal": "refusal", "sensitive": "refusal"}
 COUNTS = {
     "input_tokens": "input",
     "output_tokens": "output",
@@ -44,7 +46,13 @@ class Messages(Dialect):
         return headers | ({"x-api-key": key} if key else {})
 
     def translate(self, message: Message) -> list[Json]:
-        content = list(map(self._block, self.blocks(message)))
+        blocks = self.blocks(message)
+        failed = (part for result in message.results if result.is_error for part in self.sendable(result.content))
+        if images := [part for part in failed if isinstance(part, Image)]:  # an error's own content must be text
+            blocks += IMAGES_FOLLOW, *images
+        if message.calls and self._echoes and not any(isinstance(block, Reasoning) for block in blocks):
+            blocks.insert(0, Reasoning(" ", UNSIGNED))
+        content = list(map(self._block, blocks))
         role = "assistant" if message.role == "assistant" else "user"
         return [{"role": role, "content": content}] if content else []
 
@@ -65,11 +73,15 @@ class Messages(Dialect):
         return envelope(fields, "messages", _marked_for_cache(messages) if request.cache else messages)
 
     def decoder(self) -> Decoder:
-        return _Decoder()
+        return _Decoder(UNSIGNED if self._echoes else "")
 
     def takes_sampling(self, level: Level) -> bool:
         thinks = self._thinking(level).get("thinking", {}).get("type") in ("enabled", "adaptive")
         return super().takes_sampling(level) and not thinks and self.host.api_version < BEARER_SINCE
+
+    @property
+    def _echoes(self) -> bool:
+        return "echo" in self.host.quirks and self.model.reasoning
 
     @property
     def _max_tokens(self) -> int:
@@ -98,12 +110,12 @@ class Messages(Dialect):
             case Reasoning(redacted=True):
                 return {"type": "redacted_thinking", "data": block.signature}
             case Reasoning(text, signature):
-                return {"type": "thinking", "thinking": text, "signature": signature}
+                return {"type": "thinking", "thinking": text, "signature": "" if signature == UNSIGNED else signature}
             case ToolCall(id, name, arguments):
                 return {"type": "tool_use", "id": safe_id(id), "name": name, "input": arguments}
             case ToolResult(call_id, content, is_error):
-                parts = (part for part in content if not (is_error and isinstance(part, Image)))
-                sent = list(map(self._block, self.sendable(parts))) or [self._block(Text("(no output)"))]
+                parts = (part for part in self.sendable(content) if not (is_error and isinstance(part, Image)))
+                sent = list(map(self._block, parts)) or [self._block(Text("(no output)"))]
                 return {"type": "tool_result", "tool_use_id": safe_id(call_id), "is_error": is_error, "content": sent}
             case _:
                 assert_never(block)
@@ -120,15 +132,12 @@ def _marked_for_cache(messages: list[bytes]) -> list[bytes]:
 
 
 class _Decoder(Decoder):
-    def __init__(self) -> None:
-        self._reason = ""
+    def __init__(self, unsigned: str) -> None:
+        self._unsigned, self._reason = unsigned, ""
         self._usage = Usage()
         self._blocks: dict[int, Json] = {}
 
-    def feed(self, data: str) -> Iterator[Piece]:
-        if data == "[DONE]":  # some gateways add Chat Completions' ending
-            return
-        event = json.loads(data)
+    def _read(self, event: Json) -> Iterator[Piece]:
         match event.get("type"):
             case "content_block_delta":
                 yield from self._grow(self._blocks.setdefault(event["index"], {}), event["delta"])
@@ -143,11 +152,12 @@ class _Decoder(Decoder):
                 yield self._count(event["message"].get("usage"))
             case "message_delta":
                 self._reason = event["delta"].get("stop_reason") or self._reason
+                self.objection = text_at(event, "delta", "stop_details", "explanation")
                 yield self._count(event.get("usage"))
             case "message_stop":
+                for block in self._blocks.values():  # a gateway may leave them open
+                    yield from self._close(block)
                 self._finish()
-            case "error" | None if "error" in event:
-                raise stream_error(event)
 
     def _grow(self, block: Json, delta: Json) -> Iterator[Piece]:
         if text := delta.get("text"):
@@ -162,8 +172,8 @@ class _Decoder(Decoder):
 
     def _close(self, block: Json) -> Iterator[Piece]:
         match block.get("type"):
-            case "thinking" if block.get("signature"):
-                yield Signed(block["signature"])
+            case "thinking" if signature := block.get("signature") or self._unsigned:
+                yield Signed(signature)
             case "redacted_thinking":
                 yield Signed(block["data"], redacted=True)
             case "tool_use":
@@ -171,10 +181,10 @@ class _Decoder(Decoder):
                     yield CallDelta(block["id"], json.dumps(block["input"]))
                 yield CallEnded(block["id"])
 
-    def _count(self, counts: Json | None) -> Usage:
+    def _count(self, counts: object) -> Usage:
         """Counts are running totals, and a null leaves the last one standing."""
-        given = {COUNTS[name]: int(count) for name, count in (counts or {}).items() if name in COUNTS and count}
-        self._usage = evolve(self._usage, **given, cost=float((counts or {}).get("cost") or self._usage.cost))
+        given = {ours: count for theirs, ours in COUNTS.items() if (count := int(amount(counts, theirs)))}
+        self._usage = evolve(self._usage, **given, cost=stated_cost(counts) or self._usage.cost)
         return self._usage
 
     def _finish(self) -> None:

@@ -7,27 +7,29 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import SplitResult, quote
 
 from actors.commands import Level, new_id
-from actors.events import CallDelta, CallEnded, CallStarted, ReasoningDelta, Stop, TextDelta
-from actors.failures import ModelError
+from actors.events import CallDelta, CallEnded, CallStarted, ReasoningDelta, Stop
+from actors.failures import Fault, ModelError
 from actors.messages import Block, Image, Message, Reasoning, ToolCall, Usage
 from actors.ports import Piece, Request, Signed, Tagged
-from zot.providers.dialect import (
-    Decoder,
-    Dialect,
-    Json,
-    data_url,
-    envelope,
-    pack,
-    safe_id,
-    text_of,
-    unpack,
-)
+from zot.fields import text_at
+from zot.providers.decoder import Decoder, Json, amount, inclusive_usage, stated_cost
+from zot.providers.dialect import Dialect, data_url, envelope, pack, safe_id, text_of, unpack
 from zot.providers.errors import stream_error
+from zot.providers.think_tags import CLOSE, OPEN, ThinkTags
 from zot.text import json_bytes
 
 # Hosts differ in where they put reasoning. It goes back in the field that it came in, which serves as its signature.
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
-STOPS: dict[str, Stop] = {"tool_calls": "tool_use", "length": "length", "content_filter": "refusal"}
+STOPS: dict[str, Stop] = {
+    "tool_calls": "tool_use",
+    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+    **dict.fromkeys(("content_filter", "sensitive"), "refusal"),
+}
+BREAKS: dict[str, Fault] = {  # reasons to finish that leave no whole reply
+    **dict.fromkeys(("error", "network_error", "abort", "insufficient_system_resource"), "transient"),
+    **dict.fromkeys(("malformed_response", "malformed_function_call"), "transient"),  # Gemini's
+    "model_context_window_exceeded": "overflow",
+}
 
 
 class ChatCompletions(Dialect):
@@ -44,8 +46,10 @@ class ChatCompletions(Dialect):
         return [_user(blocks) if message.role == "user" else self._assistant(blocks)]
 
     def body(self, request: Request, messages: list[bytes]) -> list[bytes]:
-        fields: Json = {"model": self.model.id, "stream": True, "stream_options": {"include_usage": True}}
-        fields |= self._limit() | self._thinking(request.reasoning) | self.sampling(request.reasoning)
+        fields: Json = {"model": self.model.id, "stream": True}
+        if not self.refuses("stream_options", request.reasoning):
+            fields["stream_options"] = {"include_usage": True}
+        fields |= self._limit(request.reasoning) | self._thinking(request.reasoning) | self.sampling(request.reasoning)
         if tools := request.preamble.tools:
             fields["tools"] = [{"type": "function", "function": self.function(tool)} for tool in tools]
             if "zai" in self.host.quirks:
@@ -57,8 +61,12 @@ class ChatCompletions(Dialect):
     def decoder(self) -> Decoder:
         return _Decoder()
 
-    def _limit(self) -> Json:
-        if not (limit := self.limit()):
+    def optional(self, request: Request) -> set[str]:
+        ours = ["max_tokens"] if self.limit() and not self.listing.limit else []
+        return {*super().optional(request), "stream_options", *ours}
+
+    def _limit(self, level: Level) -> Json:
+        if not (limit := self.limit()) or self.refuses("max_tokens", level):
             return {}
         renamed = "azure" in self.host.quirks or re.match(r"gpt-[5-9]|o\d", self.model.id)
         return {"max_completion_tokens" if renamed else "max_tokens": limit}
@@ -84,6 +92,8 @@ class ChatCompletions(Dialect):
         for block in blocks:
             if isinstance(block, Reasoning) and block.signature in REASONING_FIELDS:
                 wire[block.signature] = wire.get(block.signature, "") + block.text
+            elif isinstance(block, Reasoning) and block.signature == OPEN:
+                wire["content"] = f"{OPEN}{block.text}{CLOSE}\n\n{wire['content']}"
             elif isinstance(block, Reasoning):
                 sealed = unpack(block.signature)
                 wire |= {name: sealed[name] for name in ("reasoning_details", "reasoning_opaque") if name in sealed}
@@ -121,26 +131,29 @@ class _Decoder(Decoder):
         self._given: dict[object, str] = {}  # by index: the id of its latest call, as the host gave it
         self._ids: dict[object, str] = {}  # by index: the id that we passed on, once that call had a name
         self._open: list[str] = []
+        self._text = ThinkTags()
 
-    def feed(self, data: str) -> Iterator[Piece]:
-        if data == "[DONE]":
-            yield from self._finish(self.stop or "end")
-            self.closed = True
-            return
-        chunk = json.loads(data)
-        if chunk.get("error"):
-            raise stream_error(chunk)
-        choice = (chunk.get("choices") or [{}])[0]
+    def _read(self, event: Json) -> Iterator[Piece]:
+        choice = (event.get("choices") or [{}])[0]
         yield from self._grow(choice.get("delta") or {})
-        if counts := chunk.get("usage") or choice.get("usage"):
+        if counts := event.get("usage") or choice.get("usage"):
             yield _usage(counts)
-        if reason := choice.get("finish_reason"):
-            if reason in ("error", "network_error"):
-                raise stream_error(choice) if choice.get("error") else ModelError("the reply broke off", "transient")
+        if choice.get("error"):
+            raise stream_error(choice)
+        if (reason := choice.get("finish_reason")) and not event.get("error"):
+            # OpenRouter says `stop` for some of its hosts' failures.
+            for word in reason, text_at(choice, "native_finish_reason"):
+                if fault := BREAKS.get(word.lower()):
+                    raise ModelError(f"the reply broke off ({word})", fault)
             yield from self._finish(STOPS.get(reason, "end"))
 
+    def _done(self) -> Iterator[Piece]:
+        yield from self._finish(self.stop or "end")
+        self.closed = True
+
     def _grow(self, delta: Json) -> Iterator[Piece]:
-        self._details += map(dict, delta.get("reasoning_details") or ())
+        if details := delta.get("reasoning_details"):
+            self._details += map(dict, details)
         self._opaque = delta.get("reasoning_opaque") or self._opaque
         for field in REASONING_FIELDS:
             if thought := delta.get(field):
@@ -148,19 +161,25 @@ class _Decoder(Decoder):
                 yield ReasoningDelta(thought)
                 break
         text, calls = delta.get("content") or delta.get("refusal"), delta.get("tool_calls") or ()
+        if isinstance(text, list):  # Mistral's parts, in which reasoning is one that has parts of its own
+            if thought := "".join(_joined(part.get("thinking") or ()) for part in text):
+                yield ReasoningDelta(thought)
+            text = _joined(text)
         if self._reasoning_field and (text or calls):
             yield from self._sign()
         if text:
-            yield TextDelta(text)
+            yield from self._text.read(text)
         for call in calls:
+            yield from self._text.rest()
             yield from self._call(call)
 
     def _call(self, call: Json) -> Iterator[Piece]:
         index, given, function = call.get("index"), call.get("id") or "", call.get("function") or {}
-        if index not in self._given or given not in ("", self._given[index]):
+        name, arguments = function.get("name"), function.get("arguments")
+        goes_on = index in self._ids and arguments and not name  # whatever its id, as some hosts give each piece one
+        if index not in self._given or (given not in ("", self._given[index]) and not goes_on):
             self._given[index] = given
             self._ids.pop(index, None)
-        name, arguments = function.get("name"), function.get("arguments")
         if index not in self._ids and (name or arguments):
             id = self._given[index]
             self._ids[index] = id if id and id not in self._open else f"call_{new_id()}"
@@ -178,12 +197,17 @@ class _Decoder(Decoder):
 
     def _finish(self, stop: Stop) -> Iterator[Piece]:
         yield from self._sign()
+        yield from self._text.rest()
         yield from map(CallEnded, self._open)
         if self._details:
             yield Signed(pack({"reasoning_details": _merged(self._details)}))
         if self._opaque:
             yield Signed(pack({"reasoning_opaque": self._opaque}))
         self._open, self._details, self._opaque, self.stop = [], [], "", stop
+
+
+def _joined(parts: Sequence[Json]) -> str:
+    return "".join(part.get("text") or "" for part in parts)
 
 
 def _merged(pieces: list[Json]) -> list[Json]:
@@ -198,11 +222,12 @@ def _merged(pieces: list[Json]) -> list[Json]:
     return items
 
 
-def _usage(counts: Json) -> Usage:
-    details = counts.get("prompt_tokens_details") or {}
-    read = int(
-        details.get("cached_tokens") or counts.get("cached_tokens") or counts.get("prompt_cache_hit_tokens") or 0
+def _usage(counts: object) -> Usage:
+    read = amount(counts, "prompt_tokens_details", "cached_tokens")
+    return inclusive_usage(
+        amount(counts, "prompt_tokens"),
+        amount(counts, "completion_tokens"),
+        read or amount(counts, "cached_tokens") or amount(counts, "prompt_cache_hit_tokens"),
+        amount(counts, "prompt_tokens_details", "cache_write_tokens"),
+        stated_cost(counts),
     )
-    written = int(details.get("cache_write_tokens") or 0)
-    fresh = max(0, int(counts.get("prompt_tokens") or 0) - read - written)
-    return Usage(fresh, int(counts.get("completion_tokens") or 0), read, written, float(counts.get("cost") or 0))

@@ -1,26 +1,24 @@
 """What every wire dialect provides, and the parts that they share."""
 
 import hashlib
-import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import Any, Protocol
 from urllib.parse import SplitResult
 
 from attrs import evolve
 
-from actors.commands import Level, new_id
-from actors.events import CallDelta, CallEnded, CallStarted, Stop
+from actors.arguments import parse
+from actors.commands import Level
 from actors.messages import Block, Image, Message, Reasoning, Text, ToolCall, ToolResult, ToolSpec
-from actors.ports import Piece, Request, Tagged
+from actors.ports import Request
 from zot.providers.catalog import Listing
+from zot.providers.decoder import Decoder, Json
 from zot.providers.known import Host, Wire
 from zot.sse import EventReader
 from zot.text import json_bytes
 
-Json = dict[str, Any]
 UNSEEN_IMAGE = Text("[An image was here. This model cannot see images.]")
 IMAGES_FOLLOW = Text("The images from those results:")
 BUDGETS = {"minimum": 1_024, "low": 2_048, "medium": 8_192, "high": 16_384, "xhigh": 32_768, "max": 32_768}
@@ -29,17 +27,6 @@ BUDGETS = {"minimum": 1_024, "low": 2_048, "medium": 8_192, "high": 16_384, "xhi
 class Reader(Protocol):
     def feed(self, chunk: bytes) -> list[str]:
         """The data of each event that `chunk` completes."""
-
-
-class Decoder(ABC):
-    """Reads one reply. It raises `ModelError` for an error inside the stream."""
-
-    stop: Stop | None = None  # set once the reply is known to be whole
-    closed = False  # set once nothing more is due in this response
-    again: Json | None = None  # set if the reply goes on when the request is sent again with these fields
-
-    @abstractmethod
-    def feed(self, data: str) -> Iterator[Piece]: ...
 
 
 class Dialect(ABC):
@@ -90,6 +77,10 @@ class Dialect(ABC):
     def asks_reasoning(self, request: Request) -> bool:
         """Whether the body has reasoning settings that it could do without."""
         return bool(request.reasoning) and self.model.reasoning and not self.refuses("reasoning", request.reasoning)
+
+    def optional(self, request: Request) -> set[str]:
+        """The settings in the body that it could do without, by the names that `errors.OPTIONAL` gives them."""
+        return {*self.sampling(request.reasoning), *(["reasoning"] if self.asks_reasoning(request) else [])}
 
     def limit(self) -> int | None:
         """On output. Ours stays within what compaction leaves, as hosts count it against the window or a quota."""
@@ -180,13 +171,6 @@ def data_url(image: Image) -> str:
     return f"data:{image.mime_type};base64,{image.data}"
 
 
-def whole_call(id: str | None, name: str, arguments: Json | None, signature: str = "") -> list[Piece]:
-    """The pieces of a call that came all at once."""
-    id = id or f"call_{new_id()}"
-    tag = [Tagged(signature, id)] if signature else []
-    return [CallStarted(id, name), CallDelta(id, pack(arguments or {})), *tag, CallEnded(id)]
-
-
 def pack(fields: Mapping[str, Any]) -> str:
     """Fields that the wire wants back, as a signature."""
     return json_bytes(fields).decode()
@@ -194,10 +178,7 @@ def pack(fields: Mapping[str, Any]) -> str:
 
 def unpack(signature: str) -> Json:
     """Empty for a signature that another dialect made, as when a provider's address has changed."""
-    with suppress(ValueError, RecursionError):
-        if signature.startswith("{"):
-            return dict(json.loads(signature))
-    return {}
+    return (signature.startswith("{") and parse(signature)) or {}
 
 
 def safe_id(call_id: str) -> str:

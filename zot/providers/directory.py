@@ -98,11 +98,10 @@ class Directory:
         ]
         return preferred if preferred in fitting else next(iter(fitting), "")
 
-    def listing(self, host: Host, model: str, options: Options, reported: Row, table: str = "") -> Listing:
-        """All that is known of a model. The user is believed over the catalog, and that over the host."""
+    def listing(self, host: Host, model: str, options: Options, known: Row, table: str = "") -> Listing:
+        """What is `known` of a model, with the user's corrections."""
         row: Row = {"window": options.default_window} if options.default_window else {}
-        row |= reported
-        row |= catalog.row(host.catalog, model)
+        row |= known
         row |= self._rows.get(host.name, {}).get(model, {})
         if table := self.table_of(host.name, model, table):
             row |= self.tables[table].row

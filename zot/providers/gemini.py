@@ -1,6 +1,5 @@
 """Google's Gemini dialect. A signature may sit on any part of a reply, and goes back on that part."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from urllib.parse import SplitResult, quote
@@ -10,24 +9,14 @@ from actors.events import ReasoningDelta, Stop, TextDelta
 from actors.failures import ModelError
 from actors.messages import Block, Image, Message, Reasoning, Text, ToolCall, Usage
 from actors.ports import Piece, Request, Signed, Tagged
-from zot.providers.dialect import (
-    BUDGETS,
-    IMAGES_FOLLOW,
-    Decoder,
-    Dialect,
-    Json,
-    envelope,
-    pack,
-    safe_id,
-    unpack,
-    whole_call,
-)
-from zot.providers.errors import stream_error
+from zot.fields import text_at
+from zot.providers.decoder import Decoder, Json, amount, inclusive_usage, whole_call
+from zot.providers.dialect import BUDGETS, IMAGES_FOLLOW, Dialect, envelope, pack, safe_id, unpack
 from zot.providers.schemas import without_const
 
 UNSIGNED = "skip_thought_signature_validator"  # Google's stand-in, for a call that another model made
 MAX_BUDGET = 24_576  # the most that every 2.5 model takes
-STOPS: dict[str, Stop] = {"STOP": "end", "MAX_TOKENS": "length"}
+STOPS: dict[str, Stop] = {"STOP": "end", "MAX_TOKENS": "length", "CONTINUATION": "length"}
 WORTH_A_RETRY = (
     "MALFORMED_RESPONSE",
     "MALFORMED_FUNCTION_CALL",
@@ -152,23 +141,24 @@ class _Decoder(Decoder):
         self._length = 0  # of the run of text that is open
         self._spans: list[tuple[int, int, str]] = []  # its pieces that have a signature
         self._called = False
+        self._token = ""  # from which the reply can be continued; it may come long before it is needed
+        self._spent = {""}
 
-    def feed(self, data: str) -> Iterator[Piece]:
-        chunk = json.loads(data)
-        if chunk.get("error"):
-            raise stream_error(chunk)
-        candidate = (chunk.get("candidates") or [{}])[0]
+    def _read(self, event: Json) -> Iterator[Piece]:
+        candidate = (event.get("candidates") or [{}])[0]
         for part in (candidate.get("content") or {}).get("parts") or ():
-            yield from self._part(part, str(part.get("thoughtSignature") or ""))
-        if (counts := chunk.get("usageMetadata")) and counts.get("promptTokenCount"):
+            yield from self._part(part, text_at(part, "thoughtSignature"))
+        if amount(counts := event.get("usageMetadata"), "promptTokenCount"):
             yield _usage(counts)
-        if (chunk.get("promptFeedback") or {}).get("blockReason"):
-            self.stop = "refusal"
-        elif (reason := candidate.get("finishReason")) == "CONTINUATION":
-            self.again = {"continuationToken": candidate["continuationToken"]}
+        self._token, reason = text_at(candidate, "continuationToken") or self._token, candidate.get("finishReason")
+        if blocked := text_at(event, "promptFeedback", "blockReason"):
+            self.stop, self.objection = "refusal", f"the prompt was blocked ({blocked})"
+        elif reason == "CONTINUATION" and self._token not in self._spent:
+            self._spent.add(self._token)
+            self.again = {"continuationToken": self._token}
         elif reason and reason != "FINISH_REASON_UNSPECIFIED":
             yield from self._end_text()
-            self._finish(reason, candidate.get("finishMessage") or "")
+            self._finish(reason, text_at(candidate, "finishMessage"))
 
     def _part(self, part: Json, signature: str) -> Iterator[Piece]:
         text = part.get("text") or ""
@@ -204,9 +194,9 @@ class _Decoder(Decoder):
         if reason in WORTH_A_RETRY:
             raise ModelError(complaint, "transient")
         self.stop = "tool_use" if reason == "STOP" and self._called else STOPS.get(reason, "refusal")
+        self.objection = complaint
 
 
-def _usage(counts: Json) -> Usage:
-    read = int(counts.get("cachedContentTokenCount") or 0)
-    output = int(counts.get("candidatesTokenCount") or 0) + int(counts.get("thoughtsTokenCount") or 0)
-    return Usage(max(0, int(counts["promptTokenCount"]) - read), output, read)
+def _usage(counts: object) -> Usage:
+    output = amount(counts, "candidatesTokenCount") + amount(counts, "thoughtsTokenCount")
+    return inclusive_usage(amount(counts, "promptTokenCount"), output, amount(counts, "cachedContentTokenCount"))

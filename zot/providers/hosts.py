@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import trio
@@ -168,7 +169,8 @@ class Models:
         access.require()
         self._in_use.add(host.name)
         dialect = dialect_of(host.dialect_for(model))(host, self._listing(host, model))
-        return HttpModel(dialect, access, self._connections, lambda text: self.notify(text), self.options.stall_timeout)
+        learn, stall = partial(self._reports.learn, host, model), self.options.stall_timeout
+        return HttpModel(dialect, access, self._connections, lambda text: self.notify(text), learn, stall)
 
     async def _learn(self, host: Host, model: str) -> None:
         """Ask the host only for what nothing else can tell."""
@@ -200,12 +202,16 @@ class Models:
         return next(iter((*self.directory.own_ids(host.name), *reported)), "")
 
     def _listing(self, host: Host, model: str) -> Listing:
-        reported: Row = {"window": OLLAMA_WINDOW} if host.dialect == "ollama" else {}
+        known: Row = {"window": OLLAMA_WINDOW} if host.dialect == "ollama" else {}
         if host.name == "local" and model in self._served:
-            reported["window"] = self._served[model].window
-        elif not catalog.row(host.catalog, model):
-            reported |= self._reports.of(host).get(model, {}) | self._details.get((host.base_url, model), {})
-        listing = self.directory.listing(host, model, self.options, reported, self.table)
+            known["window"] = self._served[model].window
+        elif row := catalog.row(host.catalog, model):  # it is believed over the host's list
+            known |= row
+        else:
+            known |= self._reports.of(host).get(model, {}) | self._details.get((host.base_url, model), {})
+        if "local" not in host.quirks or "window" not in known:  # or else the server has just said
+            known |= self._reports.learned(host, model)
+        listing = self.directory.listing(host, model, self.options, known, self.table)
         return evolve(listing, info=evolve(listing.info, base_url=self._addresses.get(host.name, "")))
 
     def _host(self, provider: str, model: str = "") -> Host:

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from typing import Literal
 from urllib.parse import SplitResult, urlsplit
 
-from attrs import field, frozen
+from attrs import field
+
+from actors.values import frozen
 
 Wire = Literal["anthropic", "chat", "responses", "gemini", "ollama"]
 Quirk = Literal[
     "azure",  # the key goes in `api-key`, and the paths start with /openai
     "bearer",  # in the Anthropic dialect too
-    "echo",  # every reply must come back with `reasoning_content`
+    "echo",  # every reply must come back with reasoning, be that signed or made up
     "fixed",  # it rejects sampling settings
     "initiator",  # headers say who began the request, and whether it has images
     "limit",  # its default output limit is too small to write a file
@@ -30,7 +32,7 @@ OLLAMA_WINDOW = 32_768  # tokens; room for an agent, in the memory of a laptop
 AZURE_DOMAINS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 
 
-@frozen(eq=False, repr=False)  # making those methods would cost every start-up
+@frozen(eq=False)
 class Host:
     name: str
     title: str
@@ -94,7 +96,8 @@ _ROWS = (  # with no provider chosen, the first that has a credential is used
          routes={"claude-": "anthropic", "gpt-4": "chat", **dict.fromkeys(("gpt-", "grok-", "mai-"), "responses")}),
     Host("deepseek", "DeepSeek", "chat", "https://api.deepseek.com",
          ("DEEPSEEK_API_KEY",), "deepseek-flash", "deepseek", ("limit", "echo", "switch", "unversioned")),
-    Host("groq", "Groq", "chat", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",), "openai/gpt-oss-120b", "groq"),
+    Host("groq", "Groq", "chat", "https://api.groq.com/openai/v1",
+         ("GROQ_API_KEY",), "openai/gpt-oss-120b", "groq", ("limit",)),
     Host("kimi", "Kimi Code", "anthropic", "https://api.kimi.com/coding/v1",
          ("KIMI_API_KEY",), "kimi-for-coding", "kimi", _MOONSHOT),
     Host("moonshot", "Moonshot", "chat", "https://api.moonshot.ai/v1",

@@ -3,22 +3,23 @@
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 import httpcore
 import trio
 from attrs import evolve
 
-from actors.events import CallDelta, ReasoningDelta, ReplyStarted, TextDelta
+from actors.events import ReplyStarted
 from actors.failures import ModelError
 from actors.messages import Image, Message, Usage
 from actors.ports import Piece, Request, Stopped
-from zot.http import Connections, headers_of, is_loopback
+from zot.http import Connections, headers_of, is_loopback, warm_up
 from zot.providers.access import COMMAND, LOGIN, Access, Credential
 from zot.providers.catalog import Listing
-from zot.providers.dialect import Decoder, Dialect
-from zot.providers.errors import HINTS, HttpError, http_error
+from zot.providers.decoder import Decoder
+from zot.providers.dialect import Dialect
+from zot.providers.errors import HINTS, QUOTE, HttpError, http_error
 from zot.providers.known import Host
 from zot.text import json_bytes
 
@@ -56,16 +57,18 @@ class HttpModel:
         access: Access,
         connections: Connections,
         notify: Callable[[str], None],
+        learn_window: Callable[[int], None],
         stall_timeout: float | None = None,
     ) -> None:
         self.info = dialect.model
         self._dialect, self._access, self._connections = dialect, access, connections
         self._url = dialect.endpoint()
-        self._notify, self._stall_timeout = notify, stall_timeout
+        self._notify, self._learn_window, self._stall_timeout = notify, learn_window, stall_timeout
         self._left_out: set[str] = set()  # the settings of which the user has been told
         self._seen: list[Message] = []
         self._encoded: list[bytes] = []
         self._first_image = math.inf  # the index of the first message that has one
+        warm_up(self._url)
 
     def patience(self, begun: bool) -> float:
         if self._stall_timeout:
@@ -87,14 +90,16 @@ class HttpModel:
                         continue
                     if self._do_without(error.blames, request):
                         continue
+                if error.fault == "overflow" and error.window:
+                    self._learn_window(error.window)
                 error.args = (f"{self.info.provider}: {credential.hidden_in(str(error))}",)
                 raise
 
     def _do_without(self, blamed: list[str], request: Request) -> bool:
-        dialect = self._dialect
-        sent = {*dialect.sampling(request.reasoning), *(["reasoning"] if dialect.asks_reasoning(request) else [])}
-        dialect.refused.setdefault(request.reasoning, set()).update(sent.intersection(blamed))
-        return not sent.isdisjoint(blamed)
+        refused = self._dialect.refused.setdefault(request.reasoning, set())
+        fresh = self._dialect.optional(request).intersection(blamed) - refused
+        refused |= fresh
+        return bool(fresh)
 
     def _tell_what_is_left_out(self, request: Request) -> None:
         dialect = self._dialect
@@ -111,6 +116,8 @@ class HttpModel:
         bill, more = _Bill(dialect.listing), body
         while True:
             async with self._post(headers, more, credential) as response:
+                if more is body:
+                    await emit(ReplyStarted())
                 await self._read(response, decoder, bill, emit)
             if not decoder.again:
                 break
@@ -118,6 +125,8 @@ class HttpModel:
             bill.earlier, decoder.again = bill.latest, None
         if decoder.stop is None:
             raise ModelError("the stream ended before the reply did", "transient")
+        if decoder.stop == "refusal" and decoder.objection:
+            self._notify(f"{self.info.provider}: {decoder.objection[:QUOTE]}")
         await emit(Stopped(decoder.stop))
 
     def _purpose(self, request: Request) -> dict[str, str]:
@@ -126,7 +135,7 @@ class HttpModel:
             return {}
         by_user = request.cache and request.messages and request.messages[-1].is_prompt
         vision = {"copilot-vision-request": "true"} if self.info.vision and self._first_image < math.inf else {}
-        return {"x-initiator": "user" if by_user else "agent", **vision}
+        return {"x-initiator": "user" if by_user else "agent", "openai-intent": "conversation-edits", **vision}
 
     def _encode(self, messages: Sequence[Message]) -> list[bytes]:
         """Encode only the messages that the last request did not have."""
@@ -159,12 +168,12 @@ class HttpModel:
 
     async def _read(self, response: httpcore.Response, decoder: Decoder, bill: _Bill, emit: Emit) -> None:
         chunks, reader = response.aiter_stream(), self._dialect.reader()
-        await emit(ReplyStarted())
         stray: bytes | None = b""  # the start of a body that has held no event so far
         async for chunk in chunks:
             events = reader.feed(chunk)
             stray = None if events or stray is None else (stray + chunk)[:MAX_COMPLAINT]
-            await _decode(events, decoder, bill, emit)
+            for piece in decoder.feed(events):
+                await emit(bill.total(piece) if isinstance(piece, Usage) else piece)
             if decoder.closed:
                 with trio.move_on_after(LINGER), suppress(httpcore.NetworkError, httpcore.ProtocolError):
                     async for _ in chunks:
@@ -173,6 +182,9 @@ class HttpModel:
         if stray and stray.lstrip().startswith((b"{", b"[", b"<")):
             error = http_error(response.status, headers_of(response), stray)
             raise ModelError(f"the answer is not an event stream; check the base URL ({error})", error.fault)
+        if not decoder.stop:
+            for piece in decoder.feed(_whole(reader.feed(b"\n\n"))):
+                await emit(bill.total(piece) if isinstance(piece, Usage) else piece)
 
 
 async def refusal(response: httpcore.Response, credential: Credential, host: Host) -> HttpError:
@@ -180,34 +192,12 @@ async def refusal(response: httpcore.Response, credential: Credential, host: Hos
     complaint = credential.hidden_in((await _complaint(response.aiter_stream())).decode(errors="replace"))
     hints = HINTS | ({401: f"run `zot auth login {host.name}`"} if credential.source == LOGIN else {})
     hints |= {404: "get it with `ollama pull`, or see --list-models"} if host.dialect == "ollama" else {}
-    hints |= {400: "choose another model, or pass --no-tools"} if "not support tools" in complaint else {}
     return http_error(response.status, headers_of(response), complaint.encode(), hints)
 
 
-async def _decode(events: list[str], decoder: Decoder, bill: _Bill, emit: Emit) -> None:
-    """What an event gives before it turns out to be an error still counts, as that may be its cost."""
-    for data in events:
-        pieces: list[Piece] = []
-        failure = None
-        try:
-            pieces.extend(decoder.feed(data))
-            if not all(map(_is_sound, pieces)):
-                raise TypeError
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
-            raise ModelError(f"the stream held a malformed event: {data[:200]!r}", "transient") from None
-        except ModelError as error:
-            pieces, failure = [piece for piece in pieces if isinstance(piece, Usage)], error
-        for piece in pieces:
-            await emit(bill.total(piece) if isinstance(piece, Usage) else piece)
-        if failure:
-            raise failure
-
-
-def _is_sound(piece: Piece) -> bool:
-    """Decoders pass on what a host sent in place of text without looking at it."""
-    if isinstance(piece, (TextDelta, ReasoningDelta, CallDelta)):
-        return isinstance(piece.text, str)
-    return all(isinstance(getattr(piece, name, ""), str) for name in ("id", "name", "signature"))
+def _whole(events: list[str]) -> Iterable[str]:
+    """Some servers leave the line ends off their last event. Others were cut off in the middle of it."""
+    return (data for data in events if data == "[DONE]" or data.rstrip().endswith("}"))
 
 
 def _has_image(message: Message) -> bool:

@@ -1,24 +1,14 @@
 """Ollama's own dialect. Its compatible endpoints cannot set the window, and silently cut a prompt that is too long."""
 
-import json
 from collections.abc import Iterator, Sequence
 from urllib.parse import SplitResult
 
 from actors.events import ReasoningDelta, TextDelta
 from actors.failures import ModelError
-from actors.messages import Block, Image, Message, Reasoning, ToolCall, Usage
+from actors.messages import Block, Image, Message, Reasoning, ToolCall
 from actors.ports import Piece, Request, Signed
-from zot.providers.dialect import (
-    Decoder,
-    Dialect,
-    Json,
-    Reader,
-    envelope,
-    safe_id,
-    text_of,
-    whole_call,
-)
-from zot.providers.errors import stream_error
+from zot.providers.decoder import Decoder, Json, amount, inclusive_usage, whole_call
+from zot.providers.dialect import Dialect, Reader, envelope, safe_id, text_of
 from zot.sse import MAX_EVENT
 from zot.text import json_bytes
 
@@ -105,11 +95,8 @@ class _Decoder(Decoder):
         self._thinking = False
         self._called = False
 
-    def feed(self, data: str) -> Iterator[Piece]:
-        chunk = json.loads(data)
-        if chunk.get("error"):
-            raise stream_error(chunk)
-        message = chunk.get("message") or {}
+    def _read(self, event: Json) -> Iterator[Piece]:
+        message = event.get("message") or {}
         text, calls = message.get("content"), message.get("tool_calls") or ()
         if thought := message.get("thinking"):
             self._thinking = True
@@ -122,7 +109,7 @@ class _Decoder(Decoder):
         for call in calls:
             self._called = True
             yield from whole_call(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
-        if chunk.get("done"):
-            yield Usage(int(chunk.get("prompt_eval_count") or 0), int(chunk.get("eval_count") or 0))
-            self.stop = "length" if chunk.get("done_reason") == "length" else "tool_use" if self._called else "end"
+        if event.get("done"):
+            yield inclusive_usage(amount(event, "prompt_eval_count"), amount(event, "eval_count"))
+            self.stop = "length" if event.get("done_reason") == "length" else "tool_use" if self._called else "end"
             self.closed = True

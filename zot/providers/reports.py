@@ -7,10 +7,12 @@ from pathlib import Path
 
 from actors.failures import Failure
 from zot.config.saved import read_object, write_object
+from zot.fields import get
 from zot.providers.catalog import Row
 from zot.providers.known import Host
 
 FRESH_FOR = 6 * 3600  # seconds
+LESSON_LASTS = 24 * 3600  # a server may be restarted with a larger window, and no error would tell of that
 
 
 class Reports:
@@ -29,7 +31,7 @@ class Reports:
 
     def are_fresh(self, host: Host) -> bool:
         with suppress(OSError):
-            return 0 <= time.time() - self._path(host).stat().st_mtime < FRESH_FOR and bool(self.of(host))
+            return _age(self._path(host)) < FRESH_FOR and bool(self.of(host))
         return False
 
     def keep(self, host: Host, rows: dict[str, Row]) -> None:
@@ -38,5 +40,25 @@ class Reports:
             with suppress(OSError):  # it is only a cache
                 write_object(self._path(host), rows)
 
-    def _path(self, host: Host) -> Path:
-        return self._folder / f"{hashlib.sha256(f'{host.name} {host.base_url}'.encode()).hexdigest()[:16]}.json"
+    def forget(self, host: Host) -> None:
+        with suppress(OSError):
+            self._path(host).unlink()
+
+    def learned(self, host: Host, model: str) -> Row:
+        """The window that an overflow error has lately named."""
+        with suppress(Failure, OSError, ValueError):
+            if _age(path := self._path(host, model)) < LESSON_LASTS:
+                return {"window": window} if (window := get(read_object(path), "window", 0)) > 0 else {}
+        return {}
+
+    def learn(self, host: Host, model: str, window: int) -> None:
+        with suppress(OSError):
+            write_object(self._path(host, model), {"window": window})
+
+    def _path(self, host: Host, *model: str) -> Path:
+        about = " ".join((host.name, host.base_url, *model)).encode(errors="replace")
+        return self._folder / f"{hashlib.sha256(about).hexdigest()[:16]}.json"
+
+
+def _age(path: Path) -> float:
+    return abs(time.time() - path.stat().st_mtime)

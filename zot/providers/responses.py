@@ -1,6 +1,5 @@
 """OpenAI's Responses dialect. Nothing is stored on the host, so each reply's items go back as they came."""
 
-import json
 import zlib
 from collections.abc import Iterator, Sequence
 from urllib.parse import SplitResult
@@ -10,11 +9,13 @@ from actors.events import CallDelta, CallEnded, CallStarted, ReasoningDelta, Sto
 from actors.failures import ModelError
 from actors.messages import Block, Image, Message, Reasoning, Text, ToolCall, ToolResult, Usage
 from actors.ports import Piece, Request, Signed, Tagged
-from zot.providers.dialect import Decoder, Dialect, Json, data_url, envelope, pack, safe_id, unpack
+from zot.providers.decoder import Decoder, Json, amount, inclusive_usage, stated_cost
+from zot.providers.dialect import Dialect, data_url, envelope, pack, safe_id, unpack
 from zot.providers.errors import stream_error
 from zot.text import json_bytes
 
 LEAST_OUTPUT = 16
+MAX_ID = 64  # Copilot gives its items longer ones, and refuses those when they come back
 CUT_SHORT: dict[str, Stop] = {"max_output_tokens": "length", "content_filter": "refusal"}
 
 
@@ -36,10 +37,11 @@ class Responses(Dialect):
         if self.listing.limit and not plan:
             fields["max_output_tokens"] = max(self.listing.limit, LEAST_OUTPUT)
         if self.asks_reasoning(request):
-            effort = self.effort(request.reasoning)
-            fields["reasoning"] = {"summary": "auto", **({"effort": effort} if effort else {})}
+            summary = "" if self.refuses("reasoning.summary", request.reasoning) else "auto"
+            fields["reasoning"] = _kept({"summary": summary, "effort": self.effort(request.reasoning)})
             fields["include"] = ["reasoning.encrypted_content"]
-        if request.cache and messages:  # sends a session's steps to the machine that holds its cache
+        if request.cache and messages and not self.refuses("prompt_cache_key", request.reasoning):
+            # It sends a session's steps to the machine that holds its cache.
             fields["prompt_cache_key"] = f"zot-{zlib.crc32(messages[0][:4_096]):08x}"
         if system := request.preamble.system:
             fields["instructions"] = system
@@ -56,6 +58,10 @@ class Responses(Dialect):
     def asks_reasoning(self, request: Request) -> bool:
         """At any level, as the host shows none unless it is asked to."""
         return self.model.reasoning and not self.refuses("reasoning", request.reasoning)
+
+    def optional(self, request: Request) -> set[str]:
+        summary = ["reasoning.summary"] if self.asks_reasoning(request) else []
+        return {*super().optional(request), "prompt_cache_key", *summary}
 
     def takes_sampling(self, level: Level) -> bool:
         reasons = self.model.id.startswith("gpt-") and self.effort(level) not in ("", "none")
@@ -78,7 +84,10 @@ def _parts(blocks: Sequence[Block]) -> list[Json]:
 
 
 def _reply(blocks: Sequence[Block]) -> list[Json]:
-    """Reasoning and the ids of the items after it go together or not at all: each is refused without the other."""
+    """Items go back as they came, or the host drops the reasoning of later replies.
+
+    But reasoning and the ids of the items after it go together or not at all: each is refused without the other.
+    """
     items: list[Json] = []
     thoughts: dict[str, Json] = {}
     for block in blocks:
@@ -93,24 +102,29 @@ def _reply(blocks: Sequence[Block]) -> list[Json]:
             items.append({**unpack(block.signature), "type": "function_call", **call})
     while items and items[-1]["type"] == "reasoning":
         items.pop()
-    whole = [
-        bool(item.get("encrypted_content") or item.get("content")) for item in items if item["type"] == "reasoning"
-    ]
-    if not whole or not all(whole):
-        return [_without_id(item) for item in items if item["type"] != "reasoning"]
-    for item in items:
-        if item["type"] == "message" and "id" in item:
-            text = {"type": "output_text", "text": item["content"], "annotations": []}
-            item |= {"content": [text], "status": item.get("status", "completed")}
-    return items
+    if not all(item.get("encrypted_content") or item.get("content") for item in thoughts.values()):
+        items = [_without_id(item) for item in items if item["type"] != "reasoning"]
+    return [item if item["type"] == "reasoning" else _as_input(item) for item in items]
+
+
+def _as_input(item: Json) -> Json:
+    if not (isinstance(id := item.get("id"), str) and len(id) <= MAX_ID):
+        item = _without_id(item)
+    if item["type"] == "message" and "id" in item:
+        text = {"type": "output_text", "text": item["content"], "annotations": []}
+        return item | {"content": [text], "status": item.get("status", "completed")}
+    return item
 
 
 def _without_id(item: Json) -> Json:
-    return {name: value for name, value in item.items() if name not in ("id", "status")}
+    """A message then has the plain form, which has no status."""
+    dropped = ("id", "status") if item["type"] == "message" else ("id",)
+    return {name: value for name, value in item.items() if name not in dropped}
 
 
 def _kept(item: Json, *names: str) -> Json:
-    return {name: item[name] for name in names if item.get(name)}
+    """Those of `names`, or else of all its fields, that have a value."""
+    return {name: item[name] for name in names or item if item.get(name)}
 
 
 class _Decoder(Decoder):
@@ -120,10 +134,7 @@ class _Decoder(Decoder):
         self._thinking: Json | None = None  # the reasoning item that is open
         self._encrypted: set[str] = set()
 
-    def feed(self, data: str) -> Iterator[Piece]:
-        if data == "[DONE]":
-            return
-        event = json.loads(data)
+    def _read(self, event: Json) -> Iterator[Piece]:
         match event.get("type"):
             case "response.output_text.delta" | "response.refusal.delta" if event["delta"]:
                 self._streamed.add("")
@@ -133,7 +144,7 @@ class _Decoder(Decoder):
             case "response.reasoning_summary_part.added" if event.get("summary_index"):
                 yield ReasoningDelta("\n\n")
             case "response.function_call_arguments.delta" if event["delta"]:
-                id = self._calls[event["output_index"] if "output_index" in event else event["item_id"]]
+                id = self._calls.get(event.get("output_index")) or self._calls[event["item_id"]]
                 self._streamed.add(id)
                 yield CallDelta(id, event["delta"])
             case "response.output_item.added":
@@ -142,10 +153,6 @@ class _Decoder(Decoder):
                 yield from self._close(event["item"], event.get("output_index"))
             case "response.completed" | "response.incomplete" | "response.failed" | "response.done":
                 yield from self._finish(event["response"], event["type"])
-            case "error":
-                raise stream_error(event)
-            case None if event.get("error"):
-                raise stream_error(event)
 
     def _open(self, item: Json, index: int | None) -> Iterator[Piece]:
         if self._thinking:  # llama.cpp closes no item until the end
@@ -163,9 +170,8 @@ class _Decoder(Decoder):
             case "reasoning":
                 yield from self._sign(item)
             case "message":
-                if "" not in self._streamed and (
-                    text := "".join(p.get("text") or "" for p in item.get("content") or ())
-                ):
+                parts = (part.get("text") or part.get("refusal") or "" for part in item.get("content") or ())
+                if "" not in self._streamed and (text := "".join(parts)):
                     yield TextDelta(text)
                 self._streamed.discard("")
                 if tag := _kept(item, "id", "status", "phase"):
@@ -200,8 +206,7 @@ class _Decoder(Decoder):
         self.stop, self.closed = CUT_SHORT.get(reason or "") or ("tool_use" if self._calls else "end"), True
 
 
-def _usage(counts: Json) -> Usage:
-    details = counts.get("input_tokens_details") or {}
-    read, written = int(details.get("cached_tokens") or 0), int(details.get("cache_write_tokens") or 0)
-    fresh = max(0, int(counts.get("input_tokens") or 0) - read - written)
-    return Usage(fresh, int(counts.get("output_tokens") or 0), read, written, float(counts.get("cost") or 0))
+def _usage(counts: object) -> Usage:
+    read, written = (amount(counts, "input_tokens_details", name) for name in ("cached_tokens", "cache_write_tokens"))
+    tokens = amount(counts, "input_tokens"), amount(counts, "output_tokens")
+    return inclusive_usage(*tokens, read, written, stated_cost(counts))
