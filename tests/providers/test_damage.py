@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from contextlib import asynccontextmanager
+from copy import deepcopy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,9 +12,10 @@ import pytest
 
 from actors.draft import Draft
 from actors.failures import ModelError
-from actors.messages import Preamble, Reasoning
+from actors.messages import Preamble
 from actors.ports import Request
 from tests.providers.wires import TOOL, USUAL, check_in_every_dialect, dialect_for, reply_by, user
+from tests.support.damage import ROUNDS, mutated
 from tests.support.server import Call, Reply
 from tests.support.streams import STREAMS
 from zot.providers.access import Access
@@ -23,8 +25,7 @@ from zot.text import json_line
 
 REPLY = Reply(["a", "é"], [Call("t", {"x": 1}, "1"), Call("t", {}, "2")], "hm")
 DIALECTS = {name: dialect_for(*USUAL[name]) for name in USUAL}
-ODD = (None, 7, "x", [7], {"x": 7})
-ODDER = (*ODD, "", " ", "\ud83d", "1", "<think>", True, 0, -1, 1.5, 10**400, float("nan"), [], {}, "y" * 99)
+WRONG = (None, 7, "x", [7], {"x": 7})
 
 
 async def outcome(name, chunks):
@@ -60,7 +61,7 @@ async def judge(name, data, check=check_in_every_dialect):
     assert from_row(json.loads(json_line(to_row(reply)))) == reply and 0 <= found[1].cost < 1e15
     if reply.text or reply.calls:
         # Only the host knows which items its reasoning belongs to. If it objects, zot sends them again without ids.
-        reasoned = name != "responses" or isinstance(reply.content[0], Reasoning)
+        reasoned = name != "responses" or '"type":"reasoning"' in reply.content[0].signature
         check(Request(Preamble("", (TOOL,)), [user(), reply if reasoned else reply.unsigned(), answer]))
     return "taken"
 
@@ -85,21 +86,17 @@ def places(value):
 def damage(name, chance):
     events = events_of(name)
     for _ in range(chance.randint(1, 4)):
-        (parent, key), (source, other) = chance.choices(list(places(events)), k=2)
-        at, copy = chance.randrange(len(events)), json.loads(json.dumps(source[other]))
-        match chance.randrange(6):
-            case 0:
-                del parent[key]
+        (parent, _), (source, other) = chance.choices(list(places(events)), k=2)
+        at = chance.randrange(len(events))
+        match chance.randrange(5):
+            case 0 if isinstance(parent, dict) and isinstance(source, dict):
+                parent[other] = deepcopy(source[other])
             case 1:
-                parent[key] = json.loads(json.dumps(chance.choice(ODDER)))
-            case 2 if isinstance(parent, dict) and isinstance(source, dict):
-                parent[other] = copy
-            case 3:
                 events.insert(at, events.pop(chance.randrange(len(events))))
-            case 4:
-                events.insert(at, json.loads(json.dumps(chance.choice(events))))
+            case 2:
+                events[at] = deepcopy(chance.choice(events))
             case _:
-                del events[at]
+                events[at] = deepcopy(mutated(events[at], chance))
     data = wire(name, events)
     at = chance.randrange(len(data))
     return chance.choice([data] * 6 + [data[:at], data[:at] + chance.randbytes(1) + data[at + chance.randrange(9) :]])
@@ -117,7 +114,7 @@ async def trial(name, chance):
 @pytest.mark.parametrize("name", STREAMS)
 async def test_events_that_are_lost_repeated_moved_or_garbled(name):
     chance = random.Random(name)
-    assert len(Counter([await trial(name, chance) for _ in range(80)])) == 2
+    assert len(Counter([await trial(name, chance) for _ in range(60 * ROUNDS)])) == 2
 
 
 @pytest.mark.parametrize("name", STREAMS)
@@ -129,7 +126,7 @@ async def test_a_value_of_any_wrong_type_anywhere(name):
 
     for parent, key in list(places(events)):
         sound = parent[key]
-        for parent[key] in ODD:  # noqa: B020
+        for parent[key] in WRONG:
             outcomes[await judge(name, wire(name, events), translate)] += 1
         parent[key] = sound
     assert len(outcomes) == 2

@@ -357,9 +357,10 @@ def chat_deltas(*deltas, **ending):
 )
 def test_a_chat_reply_that_broke_off_is_no_answer(ending, outcome):
     try:
-        assert decode("chat", chat_deltas({"content": "Half a"}, **ending))[2] == outcome
+        found = decode("chat", chat_deltas({"content": "Half a"}, **ending))[2]
     except ModelError as error:
-        assert error.fault == outcome
+        found = error.fault
+    assert found == outcome
 
 
 def test_in_chat_a_piece_of_arguments_with_an_id_of_its_own_is_no_new_call():

@@ -16,7 +16,7 @@ from zot.text import json_bytes
 Json = dict[str, Any]
 MAX_AMOUNT = 1e12  # of tokens or dollars
 _ODD_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-_parse = json.JSONDecoder().decode
+_scan = json.JSONDecoder().raw_decode  # a third quicker than `json.loads`, which looks for white space with regexes
 
 
 class Decoder(ABC):
@@ -48,6 +48,13 @@ class Decoder(ABC):
     def _done(self) -> Iterator[Piece]:
         """For the ending of Chat Completions, which gateways add to the other dialects too."""
         yield from ()
+
+
+def _parse(data: str) -> Any:
+    event, end = _scan(data := data.strip())
+    if end < len(data):
+        raise ValueError
+    return event
 
 
 def _is_sound(piece: Piece) -> bool:
