@@ -17,7 +17,7 @@ from zot.undo.versions import NOTHING, Version, digest_of
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 if sys.platform == "win32":
-    _CAREFULLY = 0
+    _CAREFULLY = os.O_BINARY
 else:
     _CAREFULLY = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
@@ -32,6 +32,9 @@ class Folder(NamedTuple):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self.fd is not None:
             os.close(self.fd)
 
@@ -61,12 +64,15 @@ class Folder(NamedTuple):
                 return Version("link", 0, digest_of(data)), data
             if not stat.S_ISREG(status.st_mode) or status.st_size > most:
                 return unread_version(status), b""
-            with open(name, "rb", buffering=0, opener=self.opener) as file:
-                if not stat.S_ISREG((status := os.fstat(file.fileno())).st_mode):
-                    return unread_version(status), b""
-                data = file.readall()
+            fd = self.opener(name, os.O_RDONLY)
         except FileNotFoundError:
             return NOTHING, b""
+        try:  # a file object would take as long as all the rest
+            if not stat.S_ISREG((status := os.fstat(fd)).st_mode):
+                return unread_version(status), b""
+            data = b"".join(iter(lambda: os.read(fd, max(status.st_size, 4_096)), b""))
+        finally:
+            os.close(fd)
         return Version("file", status.st_mode & 0o777, digest_of(data)), data
 
 
@@ -107,3 +113,29 @@ def open_folder(root: str, path: str = "") -> Folder:
         with folder:
             folder = folder.enter(name)
     return folder
+
+
+class Trail:
+    """`open_folder` for many paths in their order: it keeps open the folders on the way to the last."""
+
+    def __init__(self, root: str) -> None:
+        self._root, self._open = root, list[tuple[str, Folder]]()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._open:
+            self._open.pop()[1].close()
+
+    def to(self, path: str) -> Folder:
+        """It is good until the next call."""
+        if not self._open:
+            self._open.append(("", open_folder(self._root)))
+        while not f"{path}/".startswith(self._open[-1][0]):
+            self._open.pop()[1].close()
+        prefix, folder = self._open[-1]
+        for name in filter(None, path[len(prefix) :].split("/")):
+            prefix, folder = f"{prefix}{name}/", folder.enter(name)
+            self._open.append((prefix, folder))
+        return folder

@@ -26,10 +26,14 @@ class Lease:
         self.path = folder / PATTERN.replace("*", os.urandom(8).hex())
         self._file = open(self.path, "xb", opener=private_opener)  # noqa: SIM115 (`end` closes it)
         try_lock(self._file.fileno())
+        self._due = -math.inf
         self.renew()
 
     def renew(self) -> None:
-        self._mark(AHEAD)
+        """It is cheap to call this often."""
+        if (now := time.monotonic()) >= self._due:
+            self._due = now + BEAT / 4
+            self._mark(AHEAD)
 
     async def keep_up(self) -> None:
         while not self._file.closed:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from trio.from_thread import check_cancelled
 
 from actors.failures import Failure
-from zot.undo.folders import Folder, open_folder
+from zot.undo.folders import Folder, Trail
 from zot.undo.leases import Lease
 from zot.undo.plan import Plan
 from zot.undo.versions import HELD, NOTHING, Change, Version, name_of, parent_of
@@ -19,17 +19,18 @@ TEMPORARY = ".zot-undo.tmp"
 def carry_out(root: str, plan: Plan, max_file: float, lease: Lease) -> dict[str, str]:
     """Return the paths that failed, with the reasons."""
     failed: dict[str, str] = {}
+    cleared: set[str] = set()
 
     def each(moves: list[Change], deed: Callable[[Folder, str, Change], None]) -> None:
-        for move in moves:
-            check_cancelled()
-            lease.renew()
-            try:
-                if move.path not in failed:
-                    with open_folder(root, parent_of(move.path)) as folder:
-                        deed(folder, name_of(move.path), move)
-            except (OSError, Failure) as error:
-                failed[move.path] = getattr(error, "strerror", None) or str(error)
+        with Trail(root) as trail:
+            for move in moves:
+                check_cancelled()
+                lease.renew()
+                try:
+                    if move.path not in failed:
+                        deed(trail.to(parent_of(move.path)), name_of(move.path), move)
+                except (OSError, Failure) as error:
+                    failed[move.path] = getattr(error, "strerror", None) or str(error)
 
     def expect(folder: Folder, name: str, version: Version) -> None:
         if folder.read(name, max_file)[0] != version:
@@ -37,7 +38,7 @@ def carry_out(root: str, plan: Plan, max_file: float, lease: Lease) -> dict[str,
 
     def unlock(folder: Folder, name: str, move: Change) -> None:
         expect(folder, name, move.before)
-        _set_mode(folder, name, move.before.mode | 0o700)
+        _set_folder_mode(folder, name, move.before.mode | 0o700)
 
     def remove(folder: Folder, name: str, move: Change) -> None:
         if move.before.kind == "folder":
@@ -51,6 +52,9 @@ def carry_out(root: str, plan: Plan, max_file: float, lease: Lease) -> dict[str,
             os.mkdir(folder.prefix + name, 0o700, dir_fd=folder.fd)
             _hand_over(folder, name, None)
             return
+        if (parent := parent_of(move.path)) not in cleared:  # an undo that was killed may have left one
+            _clear_temporary(folder)
+            cleared.add(parent)
         replaces = move.before.kind in HELD
         try:
             _write_temporary(folder, move.after, plan.content(move.after), name if replaces else None)
@@ -67,7 +71,7 @@ def carry_out(root: str, plan: Plan, max_file: float, lease: Lease) -> dict[str,
     each([move for move in moves[::-1] if move.before != NOTHING and not _in_place(move)], remove)
     each([move for move in moves if move.after != NOTHING and not move.before.kind == move.after.kind == "folder"], put)
     folders = [move for move in moves[::-1] if move.after.kind == "folder"]
-    each(folders, lambda folder, name, move: _set_mode(folder, name, move.after.mode))
+    each(folders, lambda folder, name, move: _set_folder_mode(folder, name, move.after.mode))
     return failed
 
 
@@ -77,7 +81,6 @@ def _in_place(move: Change) -> bool:
 
 def _write_temporary(folder: Folder, version: Version, data: bytes, replaces: str | None) -> None:
     """It gets the time of now, so that builds, editors and zot's own `write` all see that the file has changed."""
-    _clear_temporary(folder)
     if version.kind == "link":
         os.symlink(os.fsdecode(data), folder.prefix + TEMPORARY, dir_fd=folder.fd)
     else:
@@ -86,7 +89,7 @@ def _write_temporary(folder: Folder, version: Version, data: bytes, replaces: st
             file.flush()
             if replaces:
                 os.fsync(file.fileno())
-        _set_mode(folder, TEMPORARY, version.mode)
+            _set_mode(file.fileno(), folder.prefix + TEMPORARY, version.mode)
     _hand_over(folder, TEMPORARY, replaces)
 
 
@@ -95,16 +98,14 @@ def _clear_temporary(folder: Folder) -> None:
         os.unlink(folder.prefix + TEMPORARY, dir_fd=folder.fd)
 
 
-def _set_mode(folder: Folder, name: str, mode: int) -> None:
-    if sys.platform == "win32":
-        os.chmod(folder.prefix + name, mode)
-    else:
-        fd = folder.opener(name, os.O_RDONLY)
-        try:
-            with suppress(PermissionError):  # some file systems have no modes
-                os.fchmod(fd, mode)
-        finally:
-            os.close(fd)
+def _set_folder_mode(folder: Folder, name: str, mode: int) -> None:
+    with folder.enter(name) as inner:
+        _set_mode(inner.fd, folder.prefix + name, mode)
+
+
+def _set_mode(fd: int | None, path: str, mode: int) -> None:
+    with suppress(PermissionError):  # some file systems have no modes
+        os.chmod(path if fd is None or sys.platform == "win32" else fd, mode)
 
 
 def _hand_over(folder: Folder, name: str, like: str | None) -> None:

@@ -4,6 +4,7 @@ Before a file is touched, what it holds is safe in the store, and the reversal i
 however it is cut short, the next checkpoint books what it did, and it can be finished or reversed.
 """
 
+import itertools
 import posixpath
 import time
 from collections.abc import Sequence
@@ -34,9 +35,10 @@ class Reversal:
         self.forceful = make_plan(store, ledger.root, changes, tree, overwrite=True) if self.careful.clashes else None
 
     def carry_out(self, plan: Plan, note: str) -> dict[str, str]:
-        """Return the paths that failed, with the reasons. If there are any, the turns stay as they were marked."""
+        """Return the paths that failed, with the reasons. If there are any, it counts as an undo that stopped halfway."""
         ledger, first = self._ledger, self._turns[0]
-        scope = with_folders({*plan.moves, *(posixpath.join(parent_of(path), TEMPORARY) for path in plan.moves)})
+        folders = set(map(parent_of, plan.moves))
+        scope = with_folders({*plan.moves, *(posixpath.join(folder, TEMPORARY) for folder in folders)})
         record = first if self._redo else Turn(new_id(), first.session, first.label, time.time(), is_undo=True)
         lease = Lease(ledger.folder)
         try:
@@ -44,6 +46,8 @@ class Reversal:
                 self._check()
                 ledger.look(scope, heed_rules=False)
                 ledger.open_call(record, lease, scope)
+                if self._redo:
+                    ledger.store.reopen(record)
             if plan.moves:
                 leave_note(ledger.home, first.session, note)
             with ledger.store.writing(durable=True):
@@ -63,7 +67,8 @@ class Reversal:
     def _finish_redo(self, undo: Turn, plan: Plan) -> None:
         """What it overwrote becomes the prompt's starting point, so that the next undo brings that back."""
         store = self._ledger.store
-        redone = [turn for turn in store.turns(undo.session) if turn.undone_by == undo.id]
+        earlier = itertools.takewhile(lambda turn: turn.id != undo.id, store.turns(undo.session))
+        redone = [turn for turn in earlier if not turn.is_undo and not turn.undone_by]
         overwritten = (self.careful.clashes.keys() - plan.clashes.keys()) & plan.moves.keys()
         if redone and overwritten:
             store.replace_changes(redone[-1].id, [plan.moves[path] for path in overwritten])

@@ -8,7 +8,6 @@ import json
 import os
 import sqlite3
 import time
-import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +17,7 @@ from trio.from_thread import check_cancelled
 
 from actors.failures import Failure
 from zot.config.home import make_private_folder
+from zot.undo.packing import Packer, unpack
 from zot.undo.versions import DIGEST_LENGTH, HELD, Change, Entry, Version, digest_of
 
 NAME = "store-1.db"
@@ -66,6 +66,7 @@ class Store:
         self._path, self._identity = folder / NAME, (folder / NAME).stat()
         self._tree: dict[str, Entry] = {}
         self._generation = -1
+        self._packer = Packer()
         for pragma in (
             "auto_vacuum = INCREMENTAL",
             "journal_mode = WAL",
@@ -119,15 +120,14 @@ class Store:
 
     def keep(self, digest: str, data: bytes) -> None:
         if not self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
-            self._db.execute("INSERT INTO blobs VALUES (?, ?)", (digest, zlib.compress(data, 1)))
+            self._db.execute("INSERT INTO blobs VALUES (?, ?)", (digest, self._packer.pack(data)))
 
     def content(self, version: Version) -> bytes:
         if version.kind not in HELD:
             return b""
         for (packed,) in self._db.execute("SELECT data FROM blobs WHERE digest = ?", (version.digest,)).fetchall():
-            with suppress(zlib.error):
-                if digest_of(data := zlib.decompress(packed)) == version.digest:
-                    return data
+            if (data := unpack(packed)) is not None and digest_of(data) == version.digest:
+                return data
         raise Failure("a file's content is missing from the checkpoints, or damaged")
 
     # The workspace as it was last seen
@@ -205,6 +205,10 @@ class Store:
     def drop_turn(self, turn: Turn) -> None:
         """What it had undone counts as done again."""
         self._db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
+
+    def reopen(self, undo: Turn) -> None:
+        """Make it one that stopped halfway, which a redo that is cut short leaves behind."""
+        self._db.execute("UPDATE turns SET undone_by = NULL WHERE undone_by = ?", (undo.id,))
 
     def mark_undone(self, turns: Sequence[Turn], undo: Turn) -> None:
         """An undo among `turns` is one that stopped halfway, and becomes a part of this one."""

@@ -17,7 +17,7 @@ from trio.from_thread import check_cancelled
 
 from actors.failures import Failure
 from zot.tools.ignore import IGNORE_FILES, Rules, ignored, rules_above, with_rules_of
-from zot.undo.folders import Folder, open_folder, stamp_of, unread_version
+from zot.undo.folders import Folder, Trail, open_folder, stamp_of, unread_version
 from zot.undo.settings import MB
 from zot.undo.versions import HELD, NOTHING, Entry, Version, folders_above, name_of, parent_of
 
@@ -57,6 +57,7 @@ class Survey:
         self._unread: dict[str, os.stat_result] = {}
         self._rules: dict[str, Rules] = {}
         self._total = 0
+        self._prefix = os.path.join(bounds.root, "")
 
     def walk(self, watch: Callable[[str, Folder], None] = lambda path, folder: None) -> int:
         """Return how many bytes there are to `read`. `watch` gets each folder before it is listed."""
@@ -70,8 +71,9 @@ class Survey:
 
     def read(self, keep: Callable[[str, bytes], None]) -> None:
         """`keep` gets each new content, after its digest."""
-        for path, status in self._unread.items():
-            self._read(path, status, keep)
+        with Trail(self._bounds.root) as trail:
+            for path, status in self._unread.items():
+                self._read(trail, path, status, keep)
         self._find_gone()
 
     def _visit(self, folder: Folder, path: str, status: os.stat_result, rules: int) -> None:
@@ -127,7 +129,7 @@ class Survey:
             return Version("zot")
         if name_of(path).lower() in HISTORIES:
             with suppress(OSError):  # git's log grows with each commit, reset or checkout
-                return Version("history", 0, f"{os.lstat(self.place(path, 'logs', 'HEAD')).st_size:x}")
+                return Version("history", 0, f"{os.lstat(self.place(path + '/logs/HEAD')).st_size:x}")
             return Version("history")
         if is_folder and judged_as.kind == "folder":
             return None
@@ -149,12 +151,11 @@ class Survey:
             self._rules[path] = with_rules_of(self.place(path), outer)
         return self._rules[path]
 
-    def _read(self, path: str, status: os.stat_result, keep: Callable[[str, bytes], None]) -> None:
+    def _read(self, trail: Trail, path: str, status: os.stat_result, keep: Callable[[str, bytes], None]) -> None:
         check_cancelled()
         age = time.time_ns() - status.st_ctime_ns
         try:
-            with open_folder(self._bounds.root, parent_of(path)) as folder:
-                version, data = folder.read(name_of(path), self._bounds.max_file)
+            version, data = trail.to(parent_of(path)).read(name_of(path), self._bounds.max_file)
         except OSError:
             version = Version("unreadable", 0, f"{stamp_of(status):x}")
         if version == NOTHING:
@@ -177,8 +178,8 @@ class Survey:
         if emptied and self._scope is not None:
             self.gone |= {path for path in self._known if not emptied.isdisjoint(folders_above(path))}
 
-    def place(self, *parts: str) -> str:
-        return os.path.join(self._bounds.root, *filter(None, parts))
+    def place(self, path: str) -> str:
+        return self._prefix + path if path else self._bounds.root
 
 
 def rules_checksum(folder: str, outer: int = 1) -> int:

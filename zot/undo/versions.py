@@ -74,7 +74,12 @@ def folders_above(path: str) -> Iterator[str]:
 
 
 def with_folders(paths: Iterable[str]) -> frozenset[str]:
-    return frozenset(each for path in paths for each in (path, *folders_above(path)))
+    found: set[str] = set()
+    for path in paths:
+        while path and path not in found:
+            found.add(path)
+            path = parent_of(path)
+    return frozenset(found)
 
 
 def version_at(tree: Mapping[str, Entry], path: str) -> Version:
