@@ -21,6 +21,9 @@ from zot.pace import PacedBackend
 CONNECT_TIMEOUT = 15  # seconds; all later waiting is the stall watchdog's business
 KEEP_ALIVE = 240  # seconds; under the idle limit of common load balancers and NATs
 WRITE_SIZE = 256 * 1024
+# httpcore imports socksio if that is installed, and lets its errors through, as when `ssh -D` hangs up.
+SOCKS_ERRORS: tuple[type[Exception], ...] = (sys.modules["socksio"].SOCKSError,) if "socksio" in sys.modules else ()
+SOCKS_TROUBLE = "it hung up, or does not speak SOCKS 5"
 _BROKEN = (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError, httpcore.ProxyError)
 _loading = threading.Lock()
 
@@ -69,7 +72,9 @@ class Connections:
             ) as response:
                 yield response
         except _BROKEN as error:
-            raise explain_broken(error, url.netloc) from error
+            raise explain_broken(error, url) from error
+        except SOCKS_ERRORS as error:
+            raise explain_broken(httpcore.ProxyError(SOCKS_TROUBLE), url) from error
 
     async def aclose(self) -> None:
         for pool in self._pools.values():
@@ -148,10 +153,15 @@ def proxy_for(url: SplitResult) -> SplitResult | None:
     setting = settings.get(url.scheme) or settings.get("all")
     if not setting or proxy_bypass(url.netloc):
         return None
-    setting = setting if "://" in setting else f"http://{setting}"
+    setting = setting.replace("socks://", "socks5://") if "://" in setting else f"http://{setting}"  # GNOME's spelling
     proxy = parse_url(setting, "the proxy in the environment", ("http", "https", "socks5", "socks5h"))
-    if proxy.scheme.startswith("socks") and "socksio" not in sys.modules:
-        raise Failure("the proxy in the environment is a SOCKS one; install zot with its `socks` extra")
+    if proxy.scheme.startswith("socks"):
+        from zot.extras import require
+
+        try:
+            require("socks", "socksio")
+        except Failure as error:
+            raise Failure(f"the proxy in the environment is a SOCKS one: {error}") from None
     return proxy
 
 
@@ -165,11 +175,12 @@ def _proxy(url: SplitResult) -> httpcore.Proxy | None:
     )
 
 
-def explain_broken(error: Exception, host: str) -> ModelError:
+def explain_broken(error: Exception, url: SplitResult) -> ModelError:
     """Words for one of httpcore's errors, or for one of httpx's that it caused."""
     if isinstance(error.__cause__, _BROKEN):
         error = error.__cause__
     cause: BaseException = error
+    host = url.netloc.rpartition("@")[2]
     while isinstance(inner := cause.__cause__ or next(iter(getattr(cause, "exceptions", cause.args)), None), Exception):
         cause = inner
     if isinstance(cause, ssl.SSLCertVerificationError):
@@ -180,8 +191,14 @@ def explain_broken(error: Exception, host: str) -> ModelError:
     else:
         detail = "timed out" if isinstance(error, httpcore.TimeoutException) else str(cause)
     if isinstance(error, httpcore.ProxyError):
+        if detail.startswith(("407", "Invalid username", "Requested ")):  # the last two are httpcore's words for SOCKS
+            return ModelError(
+                "the proxy wants a user name and password, or other ones; put them in its address", "final"
+            )
+        detail = detail.removeprefix("Proxy Server could not connect: ").rstrip(".")
         return ModelError(f"the proxy would not reach {host}: {detail}", "final" if detail[:1] == "4" else "transient")
     if isinstance(error, (httpcore.ConnectError, httpcore.ConnectTimeout)):
         hopeless = isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError)
-        return ModelError(f"cannot connect to {host}: {detail}", "final" if hopeless else "transient")
+        route = f" through the proxy {proxy.netloc.rpartition('@')[2]}" if (proxy := proxy_for(url)) else ""
+        return ModelError(f"cannot connect to {host}{route}: {detail}", "final" if hopeless else "transient")
     return ModelError(f"the connection to {host} broke: {detail}", "transient")

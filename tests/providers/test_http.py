@@ -12,9 +12,11 @@ import pytest
 import trio
 import trustme
 
+from actors.failures import Failure, ModelError
 from tests.support.program import frames
-from tests.support.server import Reply, Server, bash, say
+from tests.support.server import Reply, Server, _Handler, bash, say
 from zot import pace, sdk
+from zot.http import Connections, parse_url, proxy_for
 from zot.providers.anthropic import Messages
 
 
@@ -153,13 +155,35 @@ def test_https_goes_through_the_environment_s_proxy(zot, secure):
     assert heads[0].startswith(b"CONNECT model.test:443") and base64.b64encode(b"me:p@ss") in heads[0]
 
 
-def test_which_hosts_bypass_the_proxy(monkeypatch):
-    from zot.http import _proxy, parse_url
+async def test_a_proxy_that_is_down_or_wants_a_password_is_named(server, monkeypatch):
+    async def fault(proxy):
+        monkeypatch.setenv("https_proxy", proxy)
+        with pytest.raises(ModelError) as raised:
+            await Connections().request(parse_url("https://model.test", ""), {}, ()).__aenter__()
+        return raised.value.fault, str(raised.value)
 
+    monkeypatch.setattr(_Handler, "do_CONNECT", lambda self: self.send_error(407), raising=False)
+    kind, words = await fault(server.url)
+    assert kind == "final" and "user name and password" in words
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        words = f"cannot connect to model.test through the proxy {address}: Connection refused"
+        assert await fault(f"http://me:secret@{address}") == ("transient", words)
+
+
+def test_a_socks_proxy_without_its_library_says_how_to_install_that(monkeypatch):
+    monkeypatch.setattr("zot.extras.find_spec", lambda name: None)
+    monkeypatch.setenv("https_proxy", "socks://proxy.test:1080/")
+    with pytest.raises(Failure, match=r"SOCKS.*zot-agent\[socks\]"):
+        proxy_for(parse_url("https://model.test", ""))
+
+
+def test_which_hosts_bypass_the_proxy(monkeypatch):
     monkeypatch.setenv("http_proxy", "proxy.test:3128")
     monkeypatch.setenv("no_proxy", "localhost,.inside.test")
     hosts = "model.test", "a.inside.test:8080", "127.0.0.1:8080", "[::1]", "127.0.0.1.outside.test"
-    assert [bool(_proxy(parse_url(f"http://{host}", ""))) for host in hosts] == [True, False, False, False, True]
+    assert [bool(proxy_for(parse_url(f"http://{host}", ""))) for host in hosts] == [True, False, False, False, True]
 
 
 async def test_logins_take_the_same_proxy_as_models_and_pass_over_a_spare_one(server, monkeypatch):

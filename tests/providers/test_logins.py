@@ -102,6 +102,23 @@ async def test_chatgpt_s_answer_is_checked(home, issuer, claims, scope, words):
     assert "secret" not in str(stored(home))
 
 
+async def test_a_chatgpt_login_that_fails_keeps_its_registration_and_a_refusal_is_asked_about_again(
+    home, issuer, server
+):
+    token = server.pages[path := "/api/accounts/oauth/token"]
+    server.pages[path] = page({"error": "invalid_grant"}, 400)
+    with pytest.raises(Failure, match="invalid_grant; try again, with an account that has ChatGPT Plus or Pro"):
+        await enter(home, "openai-codex")
+    server.pages[path], issuer.scope = token, "openid"
+    with pytest.raises(Failure, match="did not let zot"):
+        await enter(home, "openai-codex", ISSUED)
+    issuer.scope, prompts = None, [issuer.asked.get("prompt")]
+    for _ in range(2):
+        await enter(home, "openai-codex", ISSUED)
+        prompts.append(issuer.asked.get("prompt"))
+    assert prompts == [None, "consent", None]
+
+
 async def test_a_device_login_slows_down_and_gives_up_as_told(home, issuer, monkeypatch):
     waits = []
 

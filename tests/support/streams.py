@@ -96,6 +96,7 @@ def responses_events(reply):
             *(("function_call_arguments.delta", {"delta": piece}) for piece in _pieces(call.raw)),
         )
     usage = {"input_tokens": reply.input_tokens + reply.cached, "output_tokens": 10}
+    usage |= {"total_tokens": sum(usage.values()), "output_tokens_details": {"reasoning_tokens": 0}}
     response |= {"output": output, "usage": usage | {"input_tokens_details": {"cached_tokens": reply.cached}}}
     if reply.stop:
         response["incomplete_details"] = {"reason": {"length": "max_output_tokens"}.get(reply.stop, reply.stop)}

@@ -97,7 +97,7 @@ class Remote:
 
 def trouble(error: Exception, url: str) -> str:
     """Names the host alone, as some servers take their key in the url."""
-    return str(explain_broken(error, urlsplit(url).netloc.rpartition("@")[2]))
+    return str(explain_broken(error, urlsplit(url)))
 
 
 def is_event_stream(response: httpx.Response) -> bool:

@@ -12,6 +12,8 @@ def open_browser(url: str) -> None:
     `webbrowser` runs in a process of its own, as a browser would write over zot's screen. Without TERM it passes
     over those that run in a terminal.
     """
+    if os.environ.get("ZOT_NO_BROWSER"):
+        return
     argv = [sys.executable, "-I", "-m", "webbrowser", "-t", url]
     env = {name: value for name, value in os.environ.items() if name != "TERM"}
     quiet = subprocess.DEVNULL

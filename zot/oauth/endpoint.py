@@ -5,11 +5,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+import trio
 
 from actors.failures import Failure
 from zot.fields import text_at
 from zot.http import explain_broken
 from zot.net import client_for
+
+PATIENCE = 30  # seconds
 
 
 class Denied(Failure):
@@ -26,11 +29,14 @@ async def post(
     """The endpoint's answer. No error quotes a code or token from `form`."""
     host = urlsplit(url).netloc
     try:
-        async with client_for(url) as client:
-            body: dict[str, Any] = {"json" if as_json else "data": form}
-            response = await client.post(url, headers={"accept": "application/json"}, auth=auth or httpx.Auth(), **body)
+        with trio.fail_after(PATIENCE):
+            async with client_for(url) as client:
+                body: dict[str, Any] = {"json" if as_json else "data": form, "auth": auth or httpx.Auth()}
+                response = await client.post(url, headers={"accept": "application/json"}, **body)
+    except trio.TooSlowError:
+        raise Failure(f"{host} did not answer within {PATIENCE} s") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise Failure(str(explain_broken(error, host))) from None
+        raise Failure(str(explain_broken(error, urlsplit(url)))) from None
     try:
         answer = response.json()
     except (ValueError, RecursionError):

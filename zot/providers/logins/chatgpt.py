@@ -1,11 +1,12 @@
-""" "Continue with ChatGPT", by OpenAI's route for open-source programs. Each account's first login registers zot."""
+"""Logs in to a ChatGPT plan, by OpenAI's route for open-source programs. Each account's first login registers zot."""
 
 import base64
 import json
 import secrets
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from zot.dialog import Dialog, Item
 from zot.fields import text_at
 from zot.net import client_for
 from zot.oauth.callback import open_callback
-from zot.oauth.endpoint import post
+from zot.oauth.endpoint import Denied, post
 from zot.providers.known import Host
 from zot.providers.logins.vendors import OPENAI_ISSUER, VENDORS, updated
 from zot.providers.vault import PLAN_SCOPE, Entry, edit_vault, table_in
@@ -30,25 +31,32 @@ VENDOR = VENDORS["openai-codex"]
 
 
 async def log_in(dialog: Dialog, home: Path, host: Host) -> Entry:
-    async with edit_vault(home) as vault:
-        section = table_in(vault.values, SECTION)
+    async with _section(home) as section:
         installation = section["host_id"] = text_at(section, "host_id") or uuid.uuid4().urn
         accounts = dict(table_in(section, "clients"))
     client = await _pick_account(dialog, accounts) if accounts else UNREGISTERED
-    nonce, hint = secrets.token_urlsafe(32), {"agent_name_hint": "zot"} if client == UNREGISTERED else {}
-    asked = {"client_id": client, **hint, "ext_agent_host_id": installation, "scope": VENDOR.scope, "nonce": nonce}
+    nonce = secrets.token_urlsafe(32)
+    asked = {"client_id": client, "ext_agent_host_id": installation, "scope": VENDOR.scope, "nonce": nonce}
+    asked |= {"agent_name_hint": "zot"} if client == UNREGISTERED else {}
+    asked |= {"prompt": "consent"} if client == section.get("declined") else {}  # or the old answer would stand
     async with open_callback(0 if host.auth_url else PORT, PATH) as callback:
         grant = await callback.authorize(dialog, VENDOR.at(host, VENDOR.start), {**asked, **VENDOR.extra})
-    client = grant.query.get("client_id", client) if client == UNREGISTERED else client
     if client == UNREGISTERED:
-        raise Failure("OpenAI issued zot no client id; try again")
-    answer = await post(VENDOR.at(host, VENDOR.token), {**grant.form, "client_id": client, **VENDOR.extra})
-    claims = _identity(text_at(answer, "id_token"), VENDOR.at(host, OPENAI_ISSUER), client, nonce)
-    async with edit_vault(home) as vault:
-        table_in(table_in(vault.values, SECTION), "clients")[client] = text_at(claims, "email") or "an account"
-    if PLAN_SCOPE not in text_at(answer, "scope").split():
-        raise Failure("this account did not let zot use its ChatGPT plan; allow that in the browser, or use an API key")
-    return updated({"client_id": client, "email": text_at(claims, "email")}, answer)
+        if (client := grant.query.get("client_id", client)) == UNREGISTERED:
+            raise Failure("OpenAI issued zot no client id; try again")
+        async with _section(home) as section:  # now, so that another try does not register zot again
+            table_in(section, "clients").setdefault(client, "an unfinished login")
+    answer = await _redeem(host, {**grant.form, "client_id": client})
+    email = text_at(_identity(text_at(answer, "id_token"), VENDOR.at(host, OPENAI_ISSUER), client, nonce), "email")
+    allowed = PLAN_SCOPE in text_at(answer, "scope").split()
+    async with _section(home) as section:
+        table_in(section, "clients")[client] = email or "an account"
+        section["declined"] = "" if allowed else client
+    if not allowed:
+        raise Failure(
+            "this account did not let zot use its ChatGPT plan; log in again to allow that, or use an API key"
+        )
+    return updated({"client_id": client, "email": email}, answer)
 
 
 async def revoke(host: Host, login: Entry) -> bool:
@@ -63,6 +71,19 @@ async def revoke(host: Host, login: Entry) -> bool:
             if endpoint.startswith(f"{issuer}/"):
                 return (await client.post(endpoint, data={**form, "token_type_hint": "refresh_token"})).is_success
     return False
+
+
+@asynccontextmanager
+async def _section(home: Path) -> AsyncIterator[Entry]:
+    async with edit_vault(home) as vault:
+        yield table_in(vault.values, SECTION)
+
+
+async def _redeem(host: Host, form: dict[str, str]) -> Entry:
+    try:
+        return await post(VENDOR.at(host, VENDOR.token), {**form, **VENDOR.extra})
+    except Denied as error:  # a free account is turned away here, with a bare `invalid_grant`
+        raise Failure(f"{error}; try again, with an account that has ChatGPT Plus or Pro") from None
 
 
 async def _pick_account(dialog: Dialog, accounts: dict[str, Any]) -> str:

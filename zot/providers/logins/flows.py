@@ -17,6 +17,7 @@ from zot.providers.reports import Reports
 from zot.providers.vault import Entry, Vault, edit_vault
 
 CLAUDE_PORT = 53692
+PLAN_USAGE = "zot's requests count against that plan. See or limit them at https://chatgpt.com/settings/usage"
 
 
 async def pick_provider(dialog: Dialog, home: Path, directory: Directory, plans: bool = True) -> str:
@@ -37,8 +38,11 @@ async def log_in(dialog: Dialog, home: Path, directory: Directory, provider: str
         login = await _authorize(dialog, home, host)
         async with edit_vault(home) as vault:
             vault.store(host, "oauth", login)
+        Reports(home).forget(host)  # another account may have other models
         who = text_at(login, "email")
         await dialog.say(f"Logged in to {host.title}" + (f" as {who}." if who else "."))
+        if "plan" in host.quirks:
+            await dialog.say(PLAN_USAGE)
     else:
         await _take_key(dialog, home, host)
     if (found := Access(home, host).peek()) and found.source not in (STORED, LOGIN):
