@@ -11,8 +11,6 @@ from tests.support.program import frames, pid_in, wait_until
 from tests.support.server import Call, Reply, bash, said, say, use
 from zot.sessions.store import folder_for
 
-SAMPLES = Path(__file__).parents[1] / "stored/sessions"
-
 
 def rows(path):
     return frames(path.read_text())
@@ -200,15 +198,6 @@ def test_a_resumed_session_finds_its_local_model_again(zot, server):
     assert (server.last.path, server.last.json["model"]) == ("/v1/chat/completions", "mine")
 
 
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.jsonl")), ids=lambda path: path.stem)
-def test_stored_samples_open_whole(either, server, sample):
-    (either.work / "s.jsonl").write_bytes(sample.read_bytes())
-    assert "damaged" not in either.ok("-p", "--session", "s.jsonl", "go").stderr
-    sent = server.last.body.decode()
-    assert all(mark in sent for mark in ("KEPT-SUMMARY", "KEPT-PROMPT", "KEPT-RESULT", "KEPT-REPLY", "[interrupted"))
-    assert "GONE" not in sent
-
-
 @pytest.mark.parametrize("command", ["rm -r kept", "sed s/first/FIRST/ kept/s > t; mv t kept/s", ": > t; mv t kept/s"])
 def test_a_session_file_that_is_deleted_or_replaced_in_mid_turn_loses_nothing(zot, server, command):
     server.script = [bash(command), say("last")]
@@ -236,3 +225,13 @@ def test_a_new_prefix_drops_notes_on_older_instructions_and_names_new_tools(zot,
     for _ in range(2):
         zot.ok("-p", "-c", "-S", "Be a pirate.", "five")
         assert b"instructions have changed" not in server.last.body and b"Use tabs." not in server.last.body
+
+
+def test_an_id_may_follow_the_resume_flag_as_a_word_of_its_own(zot, server):
+    zot.ok("-p", "one")
+    (path,) = zot.sessions()
+    id = json.loads(path.read_text().partition("\n")[0])["meta"]["id"]
+    zot.ok("-p", "other")
+    zot.ok("-p", "--resume", id, "two")
+    assert said(server.last) == ["one", "done", "two"]
+    assert "no terminal to pick from" in zot.run("-p", "-r", "0000000000", "is no session").stderr

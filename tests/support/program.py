@@ -8,6 +8,8 @@ import sysconfig
 import time
 from pathlib import Path
 
+import pytest
+
 ZOT = str(Path(sysconfig.get_path("scripts"), "zot"))
 MODEL = "claude-opus-4-5"
 QUIET = {"ZOT_LOCAL_PORTS": "", "BROWSER": "true"}  # no test looks for the user's servers, or opens their browser
@@ -23,6 +25,8 @@ def wait_until(condition, limit=20):
 
 def is_dead(pid):
     """A zombie counts: not every container has an init process to collect it."""
+    if sys.platform == "win32":
+        pytest.skip("signal 0 is ctrl+c there")
     try:
         os.kill(int(pid), 0)
         return sys.platform == "linux" and Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"

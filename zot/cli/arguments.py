@@ -99,6 +99,7 @@ def add_session_flags(parser: argparse.ArgumentParser) -> None:
     flag("-m", "--model", metavar="ID", default="", help="any id that the host serves, or a name from [models]")
     flag("-k", "--api-key", metavar="KEY", default="", help="default: the provider's variable, or zot auth login")
     flag("-u", "--base-url", metavar="URL", default="", help="another host for the provider's dialect")
+    flag("--experimental-oauth", action="store_true", help=argparse.SUPPRESS)  # the Go program takes and ignores it
     flag("--reasoning", metavar="LEVEL", help="off, minimum, low, medium, high, xhigh or max")
     flag("--show-reasoning", action="store_true", help="with --stream, --json or rpc")
     flag("--context-window", metavar="TOKENS", type=int, help="if the catalog has it wrong, or not at all")

@@ -1,16 +1,31 @@
-"""`-r` outside the interactive terminal: a numbered list."""
+"""`-r`: the id that may follow it, and outside the interactive terminal a numbered list."""
 
 import os
+import re
+from argparse import Namespace
+from contextlib import suppress
 
 from actors.failures import Failure
+from zot.cli.flags import options_from
 from zot.config.options import Options
 from zot.dialog import Item
 from zot.display import ago, one_line
 from zot.frontends import stdio
 from zot.frontends.console import Console
 from zot.sessions.listing import list_sessions
+from zot.sessions.store import find
 
 CHOICES = 20
+
+
+def take_id(arguments: Namespace) -> None:
+    """Other agents take `--resume ID` as two words. The first word is the prompt's unless it names a session."""
+    word, _, rest = arguments.prompt.partition(" ")
+    if re.fullmatch(r"(?=.*\d)[0-9a-f]{4}[0-9a-f-]*", word) and word in arguments.words:
+        options = options_from(arguments)
+        with suppress(Failure):
+            find(options.store, options.cwd, word)
+            arguments.pick, arguments.resume_id, arguments.prompt = False, word, rest
 
 
 async def pick_session(options: Options) -> str:

@@ -53,6 +53,10 @@ async def start(arguments: Namespace) -> int:
         from zot.cli.listing import list_models
 
         return await list_models(options_from(arguments))
+    if arguments.pick and arguments.resume_id is None:
+        from zot.cli.picker import take_id
+
+        take_id(arguments)
     if arguments.mode is None and os.isatty(0) and os.isatty(1):
         from zot.cli.interactive import converse
 

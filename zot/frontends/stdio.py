@@ -8,6 +8,7 @@ import os
 import queue
 import select
 import signal
+import sys
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AbstractContextManager, suppress
@@ -93,6 +94,8 @@ async def read_lines(limit: int) -> AsyncGenerator[bytes | None, None]:
 
 
 def _read() -> bytes:
+    if sys.platform == "win32" and os.isatty(0):  # a console speaks UTF-16, which Python's own streams see to
+        return sys.stdin.buffer.readline()
     while True:
         try:
             return os.read(0, READ_SIZE)
@@ -106,6 +109,10 @@ def _read() -> bytes:
 
 
 def _write(fd: int, data: bytes) -> None:
+    if sys.platform == "win32" and os.isatty(fd):
+        (console := (sys.stdout if fd == 1 else sys.stderr).buffer).write(data)
+        console.flush()
+        return
     rest = memoryview(data)
     while rest:
         try:

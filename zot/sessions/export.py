@@ -18,7 +18,7 @@ from zot.sessions.file import SessionFile, meta_line, new_meta
 from zot.sessions.replay import Replay
 from zot.sessions.rows import Record, rows_but, to_row
 from zot.sessions.store import branch_off, new_file, replay_file
-from zot.text import encoding_of, json_line
+from zot.text import decode, encoding_of, json_line
 
 SUFFIX = ".zotsession"
 
@@ -93,7 +93,8 @@ def _portable(lines: Iterable[bytes]) -> Iterator[bytes]:
 def _lines_of(source: Path) -> Iterator[bytes]:
     """In UTF-8, whatever an editor has saved them in."""
     with source.open("rb") as file:
-        yield from map(str.encode, TextIOWrapper(file, encoding_of(file.peek()), "replace", "\n"))
+        if '"type"' in decode(start := file.peek()):
+            yield from map(str.encode, TextIOWrapper(file, encoding_of(start), "replace", "\n"))
 
 
 def _name(replay: Replay) -> str:

@@ -5,6 +5,7 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from io import BufferedReader, FileIO
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -94,8 +95,8 @@ def chosen_file(options: Options) -> Path | None:
 
 def read_head(path: Path) -> Replay | None:
     """A session's first rows. None if they are sound but hold no message. A damaged file counts: opening it tells."""
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        head = Replay(itertools.islice(file, HEAD_ROWS))
+    with suppress(FileNotFoundError), BufferedReader(FileIO(path), 1 << 16) as file:
+        head = Replay(itertools.islice(file, HEAD_ROWS * (b'"type"' in file.peek())))
         if head.past.messages or head.broken or head.past.preamble or file.read(1):
             return head
     return None
@@ -108,10 +109,11 @@ def folder_of(path: Path, otherwise: Path) -> Path:
 
 
 def replay_file(path: Path, notices: list[str], kind: type[R]) -> R:
-    with path.open("rb", buffering=1 << 18) as file:
-        replay = kind(file)
-        if not replay.rows and file.tell():
-            raise Failure(f"{path} is not a session file: no line of it is a session's row in UTF-8 JSON")
+    with BufferedReader(FileIO(path), 1 << 18) as file:
+        start = file.peek()  # by which a film or a disk image is refused unread
+        replay = kind(file if b'"type"' in start else ())
+        if start and not replay.rows:
+            raise Failure(f"{path} is not a session file: it does not begin with a session's rows in UTF-8 JSON")
     replay.check_format(path)
     if replay.broken:
         notices.append(f"skipped {replay.broken} damaged line{'s' * (replay.broken > 1)} in {path}")
