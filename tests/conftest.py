@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 
 import pytest
@@ -9,7 +10,6 @@ pytest.register_assert_rewrite("tests.support", "tests.telegram.botapi", "tests.
 
 from tests.support.program import QUIET, Program  # noqa: E402
 from tests.support.server import Server  # noqa: E402
-from tests.support.terminal import Terminal  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -39,6 +39,10 @@ def server():
 @pytest.fixture
 def zot(tmp_path, server):
     program = Program(tmp_path, server.url)
+    program.executable = os.environ.get("ZOT_TEST_PROGRAM", program.executable)
+    if sys.platform == "win32":
+        program.env |= {name: os.environ[name] for name in ("SYSTEMROOT", "PATHEXT", "COMSPEC")}
+        program.env |= dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA"), program.env["HOME"])
     yield program
     program.stop()
 
@@ -52,6 +56,9 @@ def either(request, zot):
 
 @pytest.fixture
 def tui(zot):
+    pytest.importorskip("termios", reason="needs a pseudo-terminal")
+    from tests.support.terminal import Terminal
+
     return Terminal(zot)
 
 
