@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import trio
 
+from actors.failures import ToolError
 from actors.messages import ToolCall
 from actors.ports import Invocation
 from tests.support.program import is_dead
@@ -160,3 +161,18 @@ def test_the_web_token_stays_out_of_the_shell(zot, server):
     server.script = [bash('echo "<$ZOT_WEB_TOKEN>"')]
     zot.ok("-p", "go")
     assert server.last.results[0].startswith("<>")
+
+
+async def test_jobs_and_kept_output_files_are_capped(bench, monkeypatch):
+    monkeypatch.setattr("zot.tools.bash.MAX_JOBS", 1)
+    monkeypatch.setattr("zot.tools.bash.KEPT_SPILLS", 2)
+    await bench.bash(command="sleep 99 &")
+    with pytest.raises(ToolError, match="stop some first"):
+        await bench.bash(command="sleep 99", background=True)
+    files = [named_file(await bench.bash(command="seq 3000")) for _ in range(3)]
+    assert [file.exists() for file in files] == [False, True, True]
+
+
+async def test_commands_run_on_a_system_without_pidfds(bench, monkeypatch):
+    monkeypatch.setattr("zot.tools.launch._has_pidfds", lambda: False, raising=False)
+    assert (await bench.bash(command="echo a; exit 3")).text == "a\n\n[exit 3]"

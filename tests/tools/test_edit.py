@@ -1,13 +1,17 @@
 import os
 import re
 import subprocess
+import tracemalloc
 
 import pytest
+import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
 from actors.failures import ToolError
+from zot.tools import matching, plans
 from zot.tools.diffs import splice, unified
+from zot.tools.lines import align
 from zot.tools.matching import find_span
 
 
@@ -56,12 +60,16 @@ async def test_only_the_match_changes(bench, before, old, new, after):
         (b"abc", [], "empty"),
         (b"if a:\n    b\nc\n", [("if a:\n    b\n    c", "x")], "if a:\n    b\nc"),
         (b"caf\xe9 = 1\n", [("caf\ufffd = 1", "caf\ufffd = 2")], "not UTF-8"),
+        (b"caf\xe9\nn = 1\n", [("n = 1", "né = 1")], "only ASCII can be added"),
+        (b"\xff\xfea", [("a", "b")], "starts as UTF-16, but is damaged"),
+        (b"".join(b'{"k%d":%d},' % (n, n) for n in range(9_000)), [('"k7000": 7001', "")], '{"k7000":7000}'),
         (
             b"import os\n" * 50 + b"def area(w):\n    return w * SCALE\n",
             [("def area(w):\n    return w\n", "")],
             "SCALE",
         ),
     ],
+    ids=lambda value: repr(value)[:30],
 )
 async def test_a_failed_edit_changes_nothing_and_says_why(bench, before, pairs, complaint):
     path = bench.put("f", before)
@@ -164,3 +172,102 @@ async def test_a_loose_match_is_ambiguous_however_many_near_misses_lie_between(b
     with pytest.raises(ToolError, match="occurs 2 times"):
         await edit(bench, ("    end", "    stop"))
     assert path.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("before", "content", "after"),
+    [
+        (b"a\r\nb\r\n", "x\ny\n", b"x\r\ny\r\n"),
+        (b"a\r\nb\r\n", "x\r\ny\n", b"x\r\ny\n"),
+        (b"a\r\nb\n", "x\ny\n", b"x\ny\n"),
+        (b"\xef\xbb\xbf#!/bin/sh\r\n", "#!/bin/sh\n", b"#!/bin/sh\n"),
+        (b"\xef\xbb\xbfa", "x", b"\xef\xbb\xbfx"),
+        (b"\xef\xbb\xbfa", "\ufeffx", b"\xef\xbb\xbfx"),
+        ("\ufeffa\r\n".encode("utf-16-be"), "漢\n", "\ufeff漢\r\n".encode("utf-16-be")),
+        (b"\0\r\n", "x\n", b"x\n"),
+        (b"caf\xe9", "café", "café".encode()),
+    ],
+)
+async def test_write_keeps_the_style_of_the_file_that_it_replaces_and_says_so(bench, before, content, after):
+    path = bench.put("f", before)
+    result = await bench.write(path="f", content=content)
+    assert path.read_bytes() == after and ("keeping" in result.text or after == content.encode())
+
+
+async def test_write_does_not_turn_legacy_bytes_into_question_marks(bench):
+    path = bench.put("f", b"caf\xe9\n")
+    with pytest.raises(ToolError, match="would be lost"):
+        await bench.write(path="f", content=(await bench.read(path="f")).text + "more\n")
+    assert path.read_bytes() == b"caf\xe9\n"
+
+
+async def test_write_makes_no_second_file_of_a_name_that_only_looks_the_same(bench):
+    bench.put("9\u202fAM", "old")
+    await bench.read(path="9 AM")
+    with pytest.raises(ToolError, match=r"really named '9\\u202fAM'"):
+        await bench.write(path="9 AM", content="new")
+    assert len(os.listdir(bench.folder)) == 1
+
+
+async def test_a_read_only_file_is_refused_even_for_root_and_another_hard_link_keeps_its_content(bench):
+    (path := bench.put("f", "a")).chmod(0o444)
+    with pytest.raises(ToolError, match="read-only"):
+        await edit(bench, ("a", "b"))
+    path.chmod(0o644)
+    os.link(path, bench.folder / "cached")
+    await edit(bench, ("a", "b"))
+    assert (path.read_text(), (bench.folder / "cached").read_text()) == ("b", "a")
+
+
+async def test_edits_of_one_file_that_run_at_once_all_land(bench):
+    path = bench.put("f", "abcdefgh")
+    async with trio.open_nursery() as nursery:
+        for letter in "abcdefgh":
+            nursery.start_soon(edit, bench, (letter, letter.upper()))
+    assert path.read_text() == "ABCDEFGH"
+
+
+async def test_a_change_deep_in_a_long_line_is_in_view(bench):
+    bench.put("f", "é" * 50_000 + "old" + "é" * 50_000)
+    _, removed, _, added, _ = (await edit(bench, ("old", "new"))).file.diff.split("\n")
+    assert re.fullmatch(r"-\.{3}é+oldé+\.{3}", removed) and added == "+" + removed[1:].replace("old", "new")
+
+
+async def test_a_large_file_takes_little_memory_and_a_larger_one_is_refused_unread(bench):
+    path = bench.put("f", "🙂\r\n".encode() + b"\tsome = line(of, code)\r\n" * 200_000 + b"\tthe = end(of, it)\r\n")
+    tracemalloc.start()
+    with pytest.raises(ToolError, match=r"from line 200001:\n.*\n\tthe = end"):
+        await edit(bench, ("the = finish(of, it)", ""))
+    await edit(bench, ("    the = end(of, it)\n", "    done\n"))
+    size = path.stat().st_size
+    os.truncate(bench.put("huge", ""), plans.MAX_EDITED + 1)
+    with pytest.raises(ToolError, match="larger than 128 MiB"):
+        await edit(bench, ("a", "b"), path="huge")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3.5 * size and path.read_bytes().endswith(b"code)\r\n\tdone\r\n")
+
+
+@given(text=st.text("ab \t\r\n", max_size=60).map(str.encode), old=st.text("ab \n", min_size=1, max_size=4))
+def test_searching_in_stretches_finds_what_one_search_does(text, old):
+    def places():
+        return list(matching._exact(text, old.encode())), list(matching._loose(text, old.encode()))
+
+    whole = places()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(matching, "STRETCH", 1)
+        assert places() == whole
+
+
+@given(*[st.lists(st.integers(0, 12).map(b"%d".__mod__), max_size=30)] * 2)
+def test_an_alignment_leads_from_the_old_lines_to_the_new(old, new):
+    lines = old[:]
+    for i, i_end, j, j_end in reversed(list(align(old, new))):
+        lines[i:i_end] = new[j:j_end]
+    assert lines == new
+
+
+def test_changes_all_over_a_long_file_are_each_found():
+    old = [b"%d" % n if n % 3 else b"}" for n in range(50_000)]
+    new = [b"new" if n % 1_000 == 0 else line for n, line in enumerate(old)]
+    assert list(align(old, new)) == [(n, n + 1, n, n + 1) for n in range(0, 50_000, 1_000)]

@@ -3,7 +3,9 @@ import io
 import os
 import random
 import re
+import struct
 import tracemalloc
+import zlib
 
 import pytest
 import trio
@@ -131,3 +133,13 @@ async def test_an_image_with_too_many_bytes_is_shrunk(bench):
     Image.frombytes("RGBA", (1_400, 1_400), random.Random(0).randbytes(4 * 1_400**2)).save(bench.folder / "f.png")
     result = await bench.read(path="f.png")
     assert len(result.content[1].data) <= MAX_ENCODED and opened(result).size == (1_400, 1_400)
+
+
+async def test_an_image_past_the_limits_is_refused_before_it_is_decoded(bench):
+    header = b"IHDR" + struct.pack(">II5B", 20_000, 20_000, 8, 2, 0, 0, 0)
+    bench.put("vast", (small := picture())[:12] + header + zlib.crc32(header).to_bytes(4) + small[33:])
+    with pytest.raises(ToolError, match="150 megapixels"):
+        await bench.read(path="vast")
+    os.truncate(bench.put("heavy", small), 1 << 32)
+    with pytest.raises(ToolError, match="larger than 64 MiB"):
+        await bench.read(path="heavy")

@@ -11,7 +11,7 @@ from zot.tools import launch
 from zot.tools.ignore import IgnoreFile
 
 TREE = {
-    ".gitignore": "# built\n*.log\n!keep.log\nbuild/\n",
+    ".gitignore": "# built\n*.log\n!keep.log\n[z-a]\nodd\\\nbuild/\n",
     ".git/config": "needle",
     ".git/info/exclude": "mine.txt\n",
     ".github/ci.yml": "needle",
@@ -24,6 +24,7 @@ TREE = {
     "src/trace.log": "needle",
     "src/app.py": "one\r\nNeedle two\r\n",
     "src/deep/made.py": "needle é",
+    "src/[id].tsx": "",
     "src/blob.bin": "\0needle",
 }
 
@@ -49,6 +50,8 @@ async def tree(request, bench, monkeypatch):
         ({"pattern": "needle", "glob": "*.{log,yml}"}, [".github/ci.yml:1:needle", "keep.log:1:needle"]),
         ({"pattern": "needle", "path": "src/made.py"}, ["src/made.py:1:needle"]),
         ({"pattern": "needle", "path": "build"}, ["build/out.py:1:needle"]),
+        ({"pattern": "Nee(?=dle)[^\\n]", "glob": "*.py"}, ["src/app.py:2:Needle two"]),
+        ({"pattern": "needle", "glob": "!*.{py,yml}"}, ["keep.log:1:needle"]),
         ({"pattern": "--version"}, ["(nothing found)"]),
     ],
 )
@@ -61,6 +64,9 @@ async def test_grep(tree, arguments, lines):
     [
         ({"pattern": "*.py"}, ["src/app.py", "src/deep/made.py"]),
         ({"pattern": "src/*.py"}, ["src/app.py"]),
+        ({"pattern": "[id].tsx"}, ["src/[id].tsx"]),
+        ({"pattern": "/src/[a-c]pp.py"}, ["src/app.py"]),
+        ({"pattern": "*s*/*p*.*y"}, ["src/app.py"]),
         ({"pattern": "**/*.log"}, ["keep.log"]),
         ({"pattern": "*", "path": "src/deep"}, ["src/deep/made.py"]),
     ],
@@ -75,9 +81,30 @@ async def test_many_or_long_hits_are_cut(tree):
     assert len(text) < 52_000 and text.endswith("narrow the search]")
 
 
-async def test_a_bad_pattern_is_an_error(tree):
-    with pytest.raises(ToolError, match="bad pattern"):
-        await tree.grep(pattern="(")
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ({"pattern": "("}, "bad pattern"),
+        ({"pattern": r"one\nNeedle"}, "span lines|bad pattern"),
+        ({"pattern": "a", "glob": "[z-a]"}, "bad glob"),
+        ({"pattern": "a", "glob": "{a,b}" * 40}, "more than 256 choices"),
+        ({"pattern": "a", "glob": "../*.py"}, "give the folder as path"),
+        ({"pattern": "a", "glob": "/usr/*.py"}, "give the folder as path"),
+    ],
+)
+async def test_a_search_that_could_find_nothing_says_why(tree, arguments, complaint):
+    with pytest.raises(ToolError, match=complaint):
+        await tree.grep(**arguments)
+
+
+async def test_a_glob_may_start_with_the_folder_s_own_path(tree):
+    assert (await tree.find(pattern=f"{tree.folder}/src/*.py")).text == "src/app.py"
+
+
+async def test_a_search_gives_up_in_the_end(tree, monkeypatch):
+    monkeypatch.setattr("zot.tools.search.TIMEOUT", 0)
+    with pytest.raises(ToolError, match="gave up"):
+        await tree.find(pattern="*")
 
 
 async def test_abort_ends_a_search_that_would_never_finish(bench, monkeypatch):
@@ -85,7 +112,7 @@ async def test_abort_ends_a_search_that_would_never_finish(bench, monkeypatch):
     bench.put("f", "a" * 60 + "!")
     workers, kill = [], launch.kill_group
     monkeypatch.setattr(launch, "kill_group", lambda pid: workers.append(pid) or kill(pid))
-    with trio.move_on_after(1.5):
+    with trio.move_on_after(0.5):
         await bench.grep(pattern="(a+)+$")
     assert len(workers) == 1 and is_dead(workers[0])
 

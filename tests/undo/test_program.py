@@ -69,9 +69,21 @@ from zot.undo import leases
 leases.AHEAD *= 1_000  # as if the next undo came at once
 replace, count = os.replace, iter(range(2))
 os.replace = lambda *a, **k: replace(*a, **k) if next(count, None) is not None else os.kill(os.getpid(), 9)
-sys.argv[1:] = "undo", "-y"
 main()
 """
+
+
+def die_in_undo(zot, *words):
+    assert zot.spawn([sys.executable, "-c", DIES, "undo", "-y", *words], stdout=subprocess.DEVNULL).wait() == -9
+
+
+def test_a_redo_that_is_killed_halfway_can_be_reversed(zot, server):
+    put(zot.work, a="old", b="old", c="old")
+    before, server.script = tree_of(zot.work), [bash("echo new | tee a b c")]
+    zot.ok("-p", "--checkpoints", "go")
+    undo(zot, "-y")
+    die_in_undo(zot, "--redo")
+    assert undo(zot, "-y").returncode == 0 and tree_of(zot.work) == before
 
 
 @pytest.mark.parametrize("then", ["finished", "reversed"])
@@ -80,7 +92,7 @@ def test_an_undo_that_is_killed_halfway_can_be(zot, server, then):
     before, server.script = tree_of(zot.work), [bash("echo new | tee a b c e; rm d; mkdir d")]
     zot.ok("-p", "--checkpoints", "go")
     after = tree_of(zot.work)
-    assert subprocess.run([sys.executable, "-c", DIES], cwd=zot.work, env=zot.env, capture_output=True).returncode == -9
+    die_in_undo(zot)
     assert [(zot.work / name).read_text() for name in "abc"] == ["old", "old", "new\n"]
     if then == "finished":
         assert undo(zot, "-y").returncode == 0 and tree_of(zot.work) == before

@@ -23,7 +23,7 @@ def replace_file(
     note: Callable[[Path], None] = lambda temporary: None,
 ) -> os.stat_result:
     """Put `data` at the real path `path`, keeping its mode and owner, unless it is no longer as it `was`."""
-    if was and not os.access(path, os.W_OK):
+    if was and not (was.st_mode & 0o222 and os.access(path, os.W_OK)):  # root may write to anything
         raise ToolError(f"{path} is read-only")
     temporary = path.with_name(f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}.tmp")
     note(temporary)

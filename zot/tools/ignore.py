@@ -72,6 +72,7 @@ def matcher(glob: str) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec
 
     globs = [f"\\{each}" if each.startswith("#") else each for each in choices_of(glob)]
+    globs += [each.replace("[", "\\[") for each in globs if "[" in each and "\\" not in each]  # as in `[id].tsx`
     try:
         return GitIgnoreSpec.from_lines(["*", *globs] if glob.startswith("!") else globs).match_file
     except (ValueError, re.error):

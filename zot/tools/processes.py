@@ -45,7 +45,12 @@ def search_path(env: Mapping[str, str] | None = None) -> list[str]:
 
 
 def find_program(name: str, env: Mapping[str, str] | None = None) -> str | None:
-    program = shutil.which(name, path=os.pathsep.join(search_path(env)))
+    if sys.platform == "win32":  # there, `which` looks for a bare name in the working folder first
+        places = [name] if os.path.dirname(name) else [os.path.join(folder, name) for folder in search_path(env)]
+        endings = (".exe", ".cmd", ".bat", *([""] if os.path.splitext(name)[1] else ()))
+        program = next(filter(os.path.isfile, (place + ending for place in places for ending in endings)), None)
+    else:
+        program = shutil.which(name, path=os.pathsep.join(search_path(env)))
     return None if program and is_exposed(program) else program
 
 
@@ -56,16 +61,23 @@ if sys.platform == "win32":
     @functools.cache
     def shell() -> list[str]:
         """Git's bash if it is there. The one on PATH may start another system, under WSL."""
-        bash = os.path.join(os.path.dirname(shutil.which("git") or ""), os.pardir, "bin", "bash.exe")
-        return (
-            [bash, "-c"] if os.path.isabs(bash) and os.path.isfile(bash) else ["powershell", "-NoProfile", "-Command"]
-        )
+        git = find_program("git")  # in Git/cmd or, inside Git Bash, in Git/mingw64/bin
+        for folder in Path(git).parents[1:3] if git else ():
+            if (bash := folder / "bin/bash.exe").is_file():
+                return [str(bash), "-c"]
+        return [_system_program("WindowsPowerShell/v1.0/powershell.exe"), "-NoProfile", "-Command"]
+
+    def _system_program(name: str) -> str:
+        """A bare name would be looked for in the working folder first."""
+        return str(Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "System32", name))
 
     def stop_group(pid: int) -> None:
         kill_group(pid)
 
     def kill_group(pid: int) -> None:
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
+        subprocess.run(
+            [_system_program("taskkill.exe"), "/F", "/T", "/PID", str(pid)], capture_output=True, check=False
+        )
 
     def group_lives(pid: int) -> bool:
         return False  # Windows cannot tell; a pipe that stays open is the only sign

@@ -22,6 +22,7 @@ T = TypeVar("T")
 MAX_HITS = 500
 MAX_STARS = 4
 TIMEOUT = 60  # seconds
+_LINE_END = r"\n|(?<!\\)\\n(?![^\[]*\])"  # in a pattern, but not in its brackets
 
 
 class _SearchTool(Tool):
@@ -32,6 +33,17 @@ class _SearchTool(Tool):
 
     def _root(self, invocation: Invocation) -> Path:
         return self._workspace.locate_existing(invocation.arguments.get("path") or ".")
+
+    def _under(self, root: Path, glob: str) -> str:
+        """A glob that starts with folders outside of `root` would find nothing, and not say why."""
+        for name in (root, self._workspace.cwd) if root == self._workspace.cwd.resolve() else (root,):
+            if glob.startswith(os.path.join(name, "")):
+                return glob[len(str(name).rstrip(os.sep)) :].replace(os.sep, "/")
+        first = glob.lstrip("/").partition("/")[0]
+        elsewhere = os.path.isabs(glob) and first and not (root / first).exists() and Path("/", first).exists()
+        if elsewhere or glob.startswith(("../", "~/")):
+            raise ToolError("a glob matches only under path; give the folder as path")
+        return "" if glob in (".", "./") else glob
 
     def _ripgrep(self, glob: str) -> "Ripgrep | None":
         """Not for a glob that could take long to match, as abort could not stop that in this process."""
@@ -67,9 +79,11 @@ class Grep(_SearchTool):
         arguments, root = invocation.arguments, self._root(invocation)
         if not root.is_dir():
             regular(root)
-        ripgrep = self._ripgrep(glob := arguments.get("glob", ""))
+        ripgrep = self._ripgrep(glob := self._under(root, arguments.get("glob", "")))
         query = root, arguments["pattern"], glob, arguments.get("ignoreCase", False), MAX_HITS + 1
         hits = await self._in_time(ripgrep.grep(*query) if ripgrep else offload_in(self._workspace.jail, grep, *query))
+        if not hits and re.search(_LINE_END, arguments["pattern"]):
+            raise ToolError("a match cannot span lines; search for one of them")
         prefix = self._prefix(root if root.is_dir() else root.parent)
         return invocation.result(_report([f"{prefix}{name}:{number}:{text}" for name, number, text in hits]))
 
@@ -86,7 +100,7 @@ class Find(_SearchTool):
 
         if not (root := self._root(invocation)).is_dir():
             raise ToolError(f"{root} is not a folder")
-        ripgrep = self._ripgrep(glob := invocation.arguments["pattern"])
+        ripgrep = self._ripgrep(glob := self._under(root, invocation.arguments["pattern"]))
         query = root, glob, MAX_HITS + 1
         names = await self._in_time(ripgrep.find(*query) if ripgrep else offload_in(self._workspace.jail, find, *query))
         prefix = self._prefix(root)

@@ -152,7 +152,7 @@ class Workspace:
 def resolve(cwd: Path, given: str) -> Path:
     if not given or "\0" in given:
         raise ToolError("path is not a file name")
-    return Path(os.path.realpath(cwd / (os.path.expanduser(given) if given.startswith("~/") else given)))
+    return Path(os.path.realpath(cwd / (os.path.expanduser(given) if given.partition("/")[0] == "~" else given)))
 
 
 def twin_of(path: Path) -> Path:

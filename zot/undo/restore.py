@@ -4,19 +4,21 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from trio.from_thread import check_cancelled
 
 from actors.failures import Failure
+from zot.tools.leftovers import TEMPORARY_PREFIX, Leftovers
 from zot.undo.folders import Folder, Trail
 from zot.undo.leases import Lease
 from zot.undo.plan import Plan
 from zot.undo.versions import HELD, NOTHING, Change, Version, name_of, parent_of
 
-TEMPORARY = ".zot-undo.tmp"
+TEMPORARY = f"{TEMPORARY_PREFIX}undo.tmp"
 
 
-def carry_out(root: str, plan: Plan, max_file: float, lease: Lease) -> dict[str, str]:
+def carry_out(root: str, plan: Plan, max_file: float, lease: Lease, leftovers: Leftovers) -> dict[str, str]:
     """Return the paths that failed, with the reasons."""
     failed: dict[str, str] = {}
     cleared: set[str] = set()
@@ -55,6 +57,7 @@ def carry_out(root: str, plan: Plan, max_file: float, lease: Lease) -> dict[str,
         if (parent := parent_of(move.path)) not in cleared:  # an undo that was killed may have left one
             _clear_temporary(folder)
             cleared.add(parent)
+            leftovers.note(Path(root, parent, TEMPORARY))
         replaces = move.before.kind in HELD
         try:
             _write_temporary(folder, move.after, plan.content(move.after), name if replaces else None)

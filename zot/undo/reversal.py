@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from actors.commands import new_id
 from actors.failures import Refused
+from zot.tools.leftovers import Leftovers
 from zot.undo.leases import Lease
 from zot.undo.ledger import Ledger
 from zot.undo.notes import leave_note
@@ -35,12 +36,12 @@ class Reversal:
         self.forceful = make_plan(store, ledger.root, changes, tree, overwrite=True) if self.careful.clashes else None
 
     def carry_out(self, plan: Plan, note: str) -> dict[str, str]:
-        """Return the paths that failed, with the reasons. If there are any, it counts as an undo that stopped halfway."""
+        """Return the paths that failed, with the reasons. With any, this counts as an undo that stopped halfway."""
         ledger, first = self._ledger, self._turns[0]
         folders = set(map(parent_of, plan.moves))
         scope = with_folders({*plan.moves, *(posixpath.join(folder, TEMPORARY) for folder in folders)})
         record = first if self._redo else Turn(new_id(), first.session, first.label, time.time(), is_undo=True)
-        lease = Lease(ledger.folder)
+        lease, leftovers = Lease(ledger.folder), Leftovers(ledger.home)
         try:
             with ledger.store.writing(durable=True):
                 self._check()
@@ -51,7 +52,7 @@ class Reversal:
             if plan.moves:
                 leave_note(ledger.home, first.session, note)
             with ledger.store.writing(durable=True):
-                failed = carry_out(ledger.root, plan, ledger.bounds.max_file, lease)
+                failed = carry_out(ledger.root, plan, ledger.bounds.max_file, lease, leftovers)
                 lease.end()
                 ledger.look(scope, heed_rules=False)
                 if failed:
@@ -62,6 +63,7 @@ class Reversal:
                     ledger.store.mark_undone(self._turns, record)
         finally:
             lease.end()
+            leftovers.close()
         return failed
 
     def _finish_redo(self, undo: Turn, plan: Plan) -> None:
