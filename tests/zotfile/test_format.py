@@ -38,7 +38,7 @@ def test_both_vectors(tmp_path):
     assert digest_of(scan(tmp_path)) == "sha256:24b484ba6b6e368850bbc6c47caf91e648c2b0da05b0714f330edae99b6893a1"
 
 
-_parts = st.builds(str.__mul__, st.text("ab-é漢 ", min_size=1, max_size=3), st.sampled_from([1, 1, 16, 26]))
+_parts = st.builds(str.__mul__, st.text("ab-é漢 \u202f", min_size=1, max_size=3), st.sampled_from([1, 1, 16, 26]))
 
 
 @settings(max_examples=40)
@@ -71,6 +71,9 @@ BAD = {
     "larger than 64": lambda: zstd.compress(tar(member("big", size=65 << 20))),
     "more than 256": lambda: zstd.compress(tar(member("big", size=1 << 30))),
     "more than 20 files": lambda: zstd.compress(tar(*(member(str(n)) for n in range(20)))),
+    "longer than 512 bytes": lambda: zstd.compress(tar(member("/".join(["a" * 200] * 3)))),
+    "deeper than 32": lambda: zstd.compress(tar(member("a/" * 32 + "x"))),
+    "more than 255 bytes": lambda: zstd.compress(tar(member("漢" * 86))),
     "headers are too large": lambda: zstd.compress(tar(member("x", type=tarfile.XHDTYPE, size=1 << 30))),
     "cut short": lambda: zstd.compress(tar())[:-2],
     "is cut short": lambda: zstd.compress(tar()[:-1024]),
@@ -94,6 +97,11 @@ async def test_a_bad_archive_is_refused_and_leaves_nothing(complaint, tmp_path, 
     [
         ({"zotfile": True}, "integer"),
         ({"name": "../x"}, "the name must"),
+        ({"name": "a" * 65}, "the name must"),
+        ({"description": "a" * (512 << 10)}, "manifest.json is larger than 512"),
+        ({"files": {"AGENT.md": "a" * (513 << 10)}}, "AGENT.md is larger than 512"),
+        ({"entry": {"pre": "a" * 2_001}}, "2,000 characters"),
+        ({"requirements": {"bin": ["a"] * 101}}, "100 items"),
         ({"permissions": {"fs": {"read": "."}}}, "permissions.fs.read must be a list"),
         ({"permissions": {"fs": {"read": ["${home}"]}}}, "may start with"),
         ({"permissions": {"net": {"allow": ["a.example"]}}}, "list of hosts"),
@@ -103,6 +111,14 @@ async def test_a_bad_archive_is_refused_and_leaves_nothing(complaint, tmp_path, 
 async def test_a_bad_manifest_is_refused(owl, manifest, complaint):
     with pytest.raises(Failure, match=complaint):
         async with open_bundle(owl(**manifest)):
+            pass
+
+
+async def test_a_file_that_is_too_large_is_not_read(tmp_path):
+    with open(archive := tmp_path / "big.zot", "wb") as file:
+        file.truncate((100 << 20) + 1)
+    with pytest.raises(Failure, match="larger than 100 MiB"):
+        async with open_bundle(str(archive)):
             pass
 
 

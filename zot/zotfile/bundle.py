@@ -83,7 +83,7 @@ def read_agent(tree: Tree, needs_persona: bool = True) -> tuple[Manifest, str]:
     if found := next((name for name in files if re.fullmatch(r"extensions/[^/]+/extension\.json", name)), None):
         raise Failure(f"an agent cannot bring an extension ({found}), as that would run outside its permissions")
     persona = decode(read(PERSONA)) if needs_persona or PERSONA in files else ""
-    return manifest, persona.replace("\r\n", "\n").strip()
+    return manifest, re.sub(r"\r\n?", "\n", persona).strip()
 
 
 async def _bring(ref: str, root: Path) -> tuple[str, Tree]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from actors.failures import Failure
 
 MAX_PACKED, MAX_FILE, MAX_TOTAL = 100 << 20, 64 << 20, 256 << 20
-MAX_ENTRIES, MAX_PATH, MAX_DEPTH = 10_000, 512, 32
+MAX_ENTRIES, MAX_PATH, MAX_PART, MAX_DEPTH = 10_000, 512, 255, 32
 SUFFIX = ".zot"
 _PRIVATE = re.compile(r"\.git|\.envrc|.*\.env|\.env\.(?!(example|sample|template)$).*", re.IGNORECASE | re.DOTALL)
 
@@ -65,6 +65,8 @@ class Tree:
             raise Failure(f"the name {entry.name!r} has a character that cannot travel")
         if len(entry.name.encode()) > MAX_PATH or entry.name.count("/") >= MAX_DEPTH:
             raise Failure(f"{entry.name[:60]!r}… is longer than {MAX_PATH} bytes or deeper than {MAX_DEPTH} folders")
+        if any(len(part) > MAX_PART for part in entry.name.encode().split(b"/")):
+            raise Failure(f"{entry.name[:60]!r}… has a name of more than {MAX_PART} bytes, which Linux cannot store")
         self._place(entry)
 
     def _place(self, entry: Entry, implied: bool = False) -> None:
