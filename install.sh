@@ -65,7 +65,7 @@ download() {
   [ "${sum%% *}" = "${listed%% *}" ] || fail "$archive does not match its checksum; nothing was changed"
   (cd "$work" && tar -xzf "$archive") || fail "cannot unpack $archive in $folder"
   version=$("$work/zot" --version) ||
-    fail "$archive does not run here; it needs glibc 2.28 or macOS 13, or else install zot with pipx or uv"
+    fail "$archive does not run here; without bash and glibc 2.28 or macOS 13, install zot with pipx or uv"
 }
 
 # Keeps the runtime of the installed zot, which may be starting just now, and any that a process runs from.

@@ -1,6 +1,7 @@
-#!/bin/sh
+#!/bin/bash -p
 # zot, as one file: this script, and after it a compressed CPython with zot installed, which the first run unpacks.
-# It exports nothing, so the commands that zot runs get the user's own environment.
+# The commands that zot runs get the user's own environment: this exports nothing, and bash, unlike dash, passes on
+# variables with names like `a.b`. With -p it runs none of the user's functions, nor BASH_ENV.
 zot_runtime=@RUNTIME@
 zot_file=$(command -p readlink -f -- "$0") || exit
 zot_folder=${zot_file%/*}

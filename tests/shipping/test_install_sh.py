@@ -15,7 +15,7 @@ from zot import __version__
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="install.sh is for Linux and macOS")
 
-PYTHON = """#!/bin/sh
+PYTHON = """#!/bin/bash -p
 shift 2
 case $1 in
   --version) echo "zot VERSION" ;;
@@ -145,6 +145,13 @@ def test_the_file_runs_alone_from_anywhere_however_many_start_at_once(user, tmp_
     started = [subprocess.Popen(argv, cwd=tmp_path, env={"PATH": "/nowhere"}, stdout=subprocess.PIPE) for _ in range(4)]
     assert [child.communicate()[0] for child in started] == [b"a  b * \n"] * 4
     assert len(list(user.home.glob(".zot-*"))) == 1
+
+
+def test_the_environment_passes_through_as_it_is(user):
+    (user.home / "startup").write_text("echo this is BASH_ENV")
+    user.env |= {"a.b-c": "1", "BASH_FUNC_mkdir%%": "() { false; }", "BASH_ENV": "startup", "TAR_OPTIONS": "--no"}
+    seen = dict(line.split("=", 1) for line in user.run(program(user.home, "1.0"), "env").stdout.splitlines())
+    assert {name: seen[name] for name in seen.keys() - {"PWD", "OLDPWD", "SHLVL", "_"}} == user.env
 
 
 def test_it_runs_nothing_that_another_user_could_have_put_beside_it(user, tmp_path):
