@@ -48,6 +48,14 @@ def test_an_export_carries_the_conversation_and_the_last_model_but_no_instructio
     assert said(server.last) == ["one é", "done", "two", "done", "three"] and b"OBEY" not in server.last.body
 
 
+def test_damage_in_an_imported_file_is_reported_when_it_is_opened(zot):
+    zot.ok("-p", "one")
+    (zot.work / "cut").write_text(zot.sessions()[0].read_text()[:-30].replace("\n", "\r"))
+    id = zot.command("sessions", "import", "cut").stdout.strip()[-8:]
+    shown = zot.command("sessions", "show", id)
+    assert shown.stdout == "> one\n\ndone\n" and "skipped 1 damaged line" in shown.stderr
+
+
 def test_what_is_no_session_is_not_imported(zot):
     (zot.work / "notes").write_text("hello\n")
     assert "is not an exported session" in zot.command("sessions", "import", "notes").stderr and not zot.sessions()

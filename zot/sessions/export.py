@@ -52,15 +52,15 @@ def write_new(target: Path | None, replay: Replay, suffix: str, pieces: Iterable
 
 
 def import_session(source: Path, home: Path, cwd: Path) -> Path:
-    """Make a new session of `cwd` from an exported one. Return its path."""
+    """Make a new session of `cwd` from an exported one. Return its path. Opening it tells of any damage."""
     if not source.is_file():
         raise Failure(f"there is no file {source}")
     replay = Replay(_lines_of(source))
     if not replay.meta or not replay.past.messages:
-        raise Failure(f"{source} is not an exported session, or holds no message")
+        raise Failure(f"{source} is not an exported session, with a JSON row on each line, or holds no message")
     replay.check_format(source)
     kept = {key: replay.meta[key] for key in ("provider", "model", "title") if key in replay.meta}
-    return new_file(home, cwd, new_meta(cwd) | kept, _portable(_lines_of(source)))
+    return new_file(home, cwd, new_meta(cwd) | kept, _portable(_lines_of(source), damaged=True))
 
 
 def fork_session(source: Path, keep: int, home: Path, cwd: Path) -> Path:
@@ -85,16 +85,16 @@ def delete_session(path: Path) -> None:
     path.unlink()
 
 
-def _portable(lines: Iterable[bytes]) -> Iterator[bytes]:
+def _portable(lines: Iterable[bytes], damaged: bool = False) -> Iterator[bytes]:
     """A system prompt stays behind: it may be private, and one from elsewhere must not command this agent."""
-    return rows_but(lines, "meta", "prefix")
+    return rows_but(lines, "meta", "prefix", damaged=damaged)
 
 
 def _lines_of(source: Path) -> Iterator[bytes]:
     """In UTF-8, whatever an editor has saved them in."""
     with source.open("rb") as file:
         if '"type"' in decode(start := file.peek()):
-            yield from map(str.encode, TextIOWrapper(file, encoding_of(start), "replace", "\n"))
+            yield from map(str.encode, TextIOWrapper(file, encoding_of(start), "replace"))
 
 
 def _name(replay: Replay) -> str:

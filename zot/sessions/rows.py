@@ -3,7 +3,6 @@
 import json
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any, assert_never
 
 from attrs import asdict
@@ -47,12 +46,15 @@ def parse(line: bytes) -> Row:
     return row
 
 
-def rows_but(lines: Iterable[bytes], *types: str) -> Iterator[bytes]:
-    """The lines that are rows, and of none of those types."""
+def rows_but(lines: Iterable[bytes], *types: str, damaged: bool = True) -> Iterator[bytes]:
+    """The rows that are of none of those types, and with `damaged` the lines that are no rows."""
     for line in lines:
-        with suppress(ValueError):
-            if parse(line).get("type") not in types:
-                yield line.strip().removeprefix(BOM_UTF8) + b"\n"
+        try:
+            wanted = parse(line).get("type") not in types
+        except ValueError:
+            wanted = damaged and not line.isspace()
+        if wanted:
+            yield line.strip().removeprefix(BOM_UTF8) + b"\n"
 
 
 def to_row(record: Record) -> Row:

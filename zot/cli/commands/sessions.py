@@ -7,6 +7,7 @@ from actors.messages import Message
 from zot.config.options import Options
 from zot.dialog import Dialog
 from zot.display import ago, headline, one_line, tilde, typed
+from zot.frontends import stdio
 from zot.frontends.console import Console
 from zot.sessions import export, store
 from zot.sessions.listing import list_sessions
@@ -55,7 +56,10 @@ async def run(arguments: Namespace) -> int:
 
 
 async def show(dialog: Dialog, path: Path) -> None:
-    messages = store.replay_file(path, [], Chronicle).messages
+    notices: list[str] = []
+    messages = store.replay_file(path, notices, Chronicle).messages
+    for notice in notices:
+        stdio.say(notice)
     await dialog.show("\n\n".join(filter(None, (_as_text(message.as_shown()) for message in messages))))
 
 
