@@ -1,6 +1,9 @@
+import random
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.damage import ROUNDS
 from tests.support.server import Server, bash, say
 
 DRAW = """async texts => {
@@ -44,6 +47,24 @@ SHAPES = {
     "[me](mailto:me@a.example)": "<p><a>me</> <bdi>(me@a.example)</></>",
 }
 
+BITS = [
+    *("*", "**", "_", "~~", "`", "```", "~~~", "\n", "\n\n", "\r\n", "\r", "\t", "  ", " ", "\u2028", *"字" * 4),
+    *("> ", "- ", "1. ", "[x] ", "# ", "|", "\n|-|:-:|\n", "---", "\\", "js\n", "/*", '"', "[", "]", "![", "](", ")"),
+    *("](https://a.example/b)", "https://a.example/", "](javascript:alert(1))", "<", ">", "&lt;", "<img onerror=a>"),
+]
+INSPECT = """async texts => {
+    const { Markdown, markdown } = await import("./js/markdown/blocks.js");
+    const OURS = `p, span, div, h2, h3, h4, h5, h6, hr, ul, ol, li, input, blockquote, table, table *, figure, figure *,
+        code, em, strong, del, bdi, a[href^='https:']`;
+    const words = text => text.split(/字|%E5%AD%97|xn--/).length;
+    return texts.filter(text => {
+        const whole = markdown(text);
+        const typed = [...text].reduce((drawn, character) => drawn.feed(character), new Markdown()).element;
+        const foreign = whole.querySelector(`img, [onerror], :not(${OURS})`);
+        return foreign || whole.outerHTML !== typed.outerHTML || words(whole.innerHTML) < words(text);
+    });
+}"""
+
 
 @pytest.fixture
 def elsewhere():
@@ -54,6 +75,9 @@ def elsewhere():
 def test_markdown_has_the_same_shape_whole_as_a_character_at_a_time(window):
     drawn = window.page.evaluate(DRAW, list(SHAPES))
     assert dict(zip(SHAPES, drawn, strict=True)) == {text: [shape, True] for text, shape in SHAPES.items()}
+    dice = random.Random(1)
+    texts = ["".join(dice.choices(BITS, k=dice.randrange(25))) for _ in range(300 * ROUNDS)]
+    assert min(window.page.evaluate(INSPECT, texts), key=len, default=None) is None
 
 
 def test_model_text_never_becomes_markup_or_fetches_anything(web, window, server, elsewhere):

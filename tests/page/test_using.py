@@ -7,7 +7,7 @@ from tests.support.server import bash, said, say
 from tests.support.web import Web
 
 
-def test_the_sidebar_starts_finds_renames_and_deletes(zot, web, window, server, held):
+def test_the_sidebar_starts_finds_renames_moves_and_deletes(zot, web, window, server, held):
     (other := zot.work.parent / "other").mkdir()
     (client := web.connect(cwd=str(other))).prompt("far away")
     client.close()  # or its session could not be deleted
@@ -36,6 +36,14 @@ def test_the_sidebar_starts_finds_renames_and_deletes(zot, web, window, server, 
     expect(window.replies).to_have_text("later")
     window.page.go_back()
     expect(window("#title")).to_have_text("near")
+    window.button("Move near to a folder").press("Enter")
+    window.answer("work/standup")
+    expect(window(".toast")).to_contain_text("there is a chat named work/standup already")
+    window.button("Move near to a folder").press("Enter")
+    window.answer("old/trip")
+    expect(window("nav .folder")).to_have_text(["old", "work"])
+    expect(window(".prompt")).to_have_text("far away")
+    assert "far away" in zot.command("chat", "show", "old/trip").stdout
     window.button("Delete near").press("Enter")
     window.button("Delete it for good").click()
     expect(window("nav a > :first-child")).to_have_text(["standup"])
@@ -64,6 +72,15 @@ def test_commands_complete_ask_and_show(window, server):
     for prompt in ("/usr/bin is a path", "/* a comment */", "![an image](a.png)", " /new, with a space first"):
         window.talk(prompt)
     expect(window("details")).to_have_count(0)
+    window.send("/session fork")
+    window(".choice", has_text="/usr/bin").click()
+    expect(window(".prompt")).to_have_text(["one"])
+    expect(window.editor).to_have_value("/usr/bin is a path")
+    window.send("/sessions")
+    window(".choices li", has_text="just now").get_by_role("button", name="delete").click()
+    window.button("Yes").click()
+    expect(window(".choices li")).to_contain_text(["open now"])
+    expect(window(".choices li")).to_have_count(1)
     window.send("/clear")
     expect(window("#welcome")).to_be_visible()
 

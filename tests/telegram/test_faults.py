@@ -2,14 +2,16 @@
 
 import itertools
 import json
+import random
 import sys
 from datetime import UTC, datetime
 
 import pytest
 
+from tests.support.damage import ROUNDS, mutated
 from tests.support.program import is_dead, pid_in, wait_until
 from tests.support.server import Reply, bash, say
-from tests.telegram.botapi import BAD_GATEWAY, BOT, DROP, STRANGER, TOKEN, Refusal, bad, flood
+from tests.telegram.botapi import BAD_GATEWAY, BOT, DROP, OWNER, STRANGER, TOKEN, Refusal, bad, flood
 from tests.telegram.daemon import WAIT, prompts
 
 
@@ -68,6 +70,33 @@ def test_a_message_that_is_refused_for_good_does_not_hold_up_the_rest(bot, api):
     api.fault = lambda method, params: bad("TEXT_INVALID") if params.get("text") == "echo: odd" else None
     bot.run().ask("odd", "Telegram refused a message: Bad Request: TEXT_INVALID")
     bot.ask("even", "echo: even")
+
+
+def test_damaged_updates_hold_up_nothing(bot, api):
+    api.pace, dice = 0, random.Random(1)
+    (bot.home / "config.toml").write_text("[telegram]\npace = 0.0001\n")
+    sender, file = {"id": OWNER, "is_bot": False}, api.attach(b"text", width=1, height=1, file_name="a.txt")
+    head = {"date": 1, "chat": {"type": "private"}, "from": sender}
+    bodies = [
+        {"text": "/status@zot_test_bot now", "forward_origin": {}},
+        {"text": "a", "entities": [{"type": "text_link", "url": "b"}], "reply_to_message": {"text": "c"}},
+        {"caption": "a", "photo": [file, file], "media_group_id": "album"},
+        {"document": file | {"mime_type": "text/plain"}, "quote": {"text": "a"}},
+        {"sticker": {"emoji": "a"}, "location": {"latitude": 1, "longitude": 2}},
+    ]
+    api.fault = lambda method, params: (
+        bad("invalid") if method == "getFile" and params["file_id"] not in api.files else None
+    )
+    bot.run()
+    for number in range(1, 50 * ROUNDS):
+        message = {"message_id": 10**9 + number, **head, **dice.choice(bodies)}
+        query = {"id": "1", "from": sender, "data": "a:b"}
+        update = dice.choice([{"message": message}] * 4 + [{"edited_message": message}, {"callback_query": query}])
+        [(kind, value)] = update.items()
+        with api.at_once():
+            api.updates.append({"update_id": next(api.update_ids), kind: mutated(value, dice)})
+    api.write("the end")
+    wait_until(lambda: bot.find("echo: the end"), 60 * ROUNDS)
 
 
 def test_a_conflict_is_named_with_its_cure(bot, api):

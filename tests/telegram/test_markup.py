@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.damage import ROUNDS
 from tests.telegram.botapi import check_text, styled
 from zot.frontends.telegram.markup import pieces
 
@@ -21,6 +22,7 @@ BITS = [
     "](f.py)",
     "|",
 ]
+BITS += ["\n1. ", "\n    ", "\t", "\r", "![", "<https://a.b>", "\\", "\n===\n", "\n~~~", "\n```", "\u2028", "&#x1F;"]
 BITS += ["word ", "🙂", "<b>", "&", "\ud83d", "\x1b", "  ", "x" * 1_500, "🙂" * 1_100, "*a* `b` " * 70, "\n|-|\n"]
 
 
@@ -36,6 +38,7 @@ BITS += ["word ", "🙂", "<b>", "&", "\ud83d", "\x1b", "  ", "x" * 1_500, "🙂
         ("|a|bb|\n|-|-|\n|ccc|d|", "a    bb\n───  ──\nccc  d", [("pre", "a    bb\n───  ──\nccc  d")]),
         ("- a\n  ```\n  b\n   c", "• a\nb\n c", [("pre", "b\n c")]),
         ("|a|\n|-|\n|`b || c`|", "|a|\n|-|\n|`b || c`|", [("pre", "|a|\n|-|\n|`b || c`|")]),
+        ("```py title=a.py\nb\n```", "py title=a.py\nb", [("pre", "b")]),
         ("[1]: https://a.b", "[1]: https://a.b", []),
     ],
 )
@@ -64,7 +67,7 @@ def test_no_character_is_cut(character):
     assert {piece.text.replace(character, "") for piece in found} == {"x", ""}
 
 
-@settings(max_examples=120)
+@settings(max_examples=120 * ROUNDS)
 @given(st.lists(st.sampled_from(BITS), max_size=30).map("".join), st.sampled_from(["", "markdown", "diff"]))
 def test_every_piece_is_one_that_telegram_takes_and_no_word_is_lost(source, syntax):
     found = pieces(source, syntax)

@@ -1,10 +1,14 @@
 """Whatever one client does, the server goes on for the others."""
 
+import random
+import re
 import socket
 from contextlib import suppress
 
 import pytest
+from wsproto import events as ws
 
+from tests.support.damage import ROUNDS, damaged_line
 from tests.support.program import wait_until
 from tests.support.server import say
 from zot.frontends.web import guest
@@ -35,6 +39,36 @@ def test_requests_that_cannot_be_parsed_end_only_their_own_connection(web):
     with socket.create_connection(("127.0.0.1", web.port), 60) as peer:
         peer.sendall(b"POST /login HTTP/1.1\r\nhost: localhost\r\ncontent-length: 50\r\n\r\n{")
     other.prompt("by now the log would have a traceback")
+
+
+def test_each_damaged_frame_gets_one_plain_response(zot, web, server):
+    (other := web.follow()).prompt("first")
+    client, dice = web.follow(), random.Random(1)
+    sound = [
+        {"type": "follow", "max_messages": 2, "max_bytes": 100},
+        {"type": "get_earlier", "before": 1, "max_messages": 1},
+        {"type": "open_session", "session_id": other.session_id},
+        {"type": "open_session", "chat": "work/plan", "cwd": str(zot.work), "agent": ""},
+        {"type": "rename_session", "session_id": other.session_id, "title": "a"},
+        {"type": "move_session", "session_id": other.session_id, "chat": "a/b"},
+        {"type": "delete_session", "session_id": other.session_id},
+        {"type": "prompt", "message": "go", "prompt_id": "p", "images": [{"data": "AAAA"}], "again": False},
+        {"type": "command", "line": "/context", "panels": True},
+        {"type": "reply", "question_id": "q", "value": "a", "action": ""},
+        {"type": "cancel", "request": "r"},
+        {"type": "set_tools", "enabled": True},
+        {"type": "press", "panel_id": "p", "key": "enter", "text": "a"},
+        {"type": "answer", "approval_id": "a", "choice": "once"},
+        {"type": "transcribe", "data": "?"},
+        {"type": "get_models", "all": False},
+        {"type": "list_sessions"},
+    ]
+    for _ in range(100 * ROUNDS):
+        line = damaged_line(dice.choice(sound) | {"id": "a"}, dice)
+        client.socket.sendall(client.protocol.send(ws.BytesMessage(line)))
+        error = client.until("response")[-1].get("error", "")
+        assert not re.search("internal error|codec|null byte|Errno", error), line
+    assert client.ask("ping")["success"] and other.ok("ping") and not list(zot.home.glob("logs/*"))
 
 
 def test_a_message_that_is_too_large_ends_its_connection(web):

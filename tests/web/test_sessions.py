@@ -167,12 +167,14 @@ def test_a_session_is_as_careful_after_a_kill_of_the_server_and_has_its_own_agen
     (client := (web := Web(zot)).follow()).prompt("plain")
     poem = client.ok("open_session", agent="poet")["session_id"]
     client.prompt("verse")
+    client.ok("set_model", model="claude-haiku-4-5")
     client.ok("command", line="/yolo off")
     wait_until(lambda: "confirm" in (zot.home / "web/habits.json").read_text())
     web.child.kill()
     web.child.wait()
-    back = (web := Web(zot)).follow(session_id=poem)
-    assert (back.snapshot["state"]["agent"], back.snapshot["state"]["tags"]) == ("poet", ["ask"])
+    back = Web(zot).follow(session_id=poem)
+    state = back.snapshot["state"]
+    assert (state["agent"], state["tags"], state["model"]["id"]) == ("poet", ["ask"], "claude-haiku-4-5")
     back.ok("open_session", agent="poet")
     back.send("open_session", session_id=client.session_id)
     assert back.until("snapshot")[-1]["state"]["agent"] == ""

@@ -10,6 +10,7 @@ from typing import Any
 
 import trio
 
+from zot.fields import get
 from zot.frontends.telegram.api import POLL, ApiError, Backoff
 from zot.frontends.telegram.inbox import Incoming, StoredInbox, read_message
 from zot.frontends.telegram.line import Line
@@ -98,13 +99,13 @@ class Listener:
             heard = query["from"]["id"] == self._account.owner
             pressed = heard and self._courier.press(query.get("data", ""))
             note = {} if pressed else {"text": "That is no longer open." if heard else PRIVATE}
-            self._courier.courtesy("answerCallbackQuery", callback_query_id=query["id"], **note)
+            self._courier.courtesy("answerCallbackQuery", callback_query_id=get(query, "id", ""), **note)
             return
         edited = "edited_message" in update
         message = update.get("edited_message" if edited else "message")
         if not message or message["chat"]["type"] != "private" or message["from"]["is_bot"]:
             return
-        sender, incoming = message["from"]["id"], read_message(message, self._account.username)
+        sender, incoming = get(message["from"], "id", 0), read_message(message, self._account.username)
         if sender != self._account.owner:
             if not edited:
                 self._meet(sender, incoming)

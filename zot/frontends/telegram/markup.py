@@ -22,6 +22,7 @@ MAX_UNITS, MAX_ENTITIES = 4_096, 100  # of one message. Telegram counts in UTF-1
 MAX_DEPTH = 50  # of Markdown; what is nested more deeply goes as plain text
 STYLES = {"strong": "bold", "em": "italic", "s": "strikethrough"}
 EXTRAS = {"pre": "language", "text_link": "url"}
+LANGUAGE = re.compile(r"[\w+#.-]{1,32}", re.ASCII)
 WEB_ADDRESS = re.compile(r"https?://[^/\s]+\.[^/\s]+", re.IGNORECASE)
 
 Style = tuple[str, str]  # an entity's type, and its language or address
@@ -114,7 +115,10 @@ class _Page:
     def _block(self, node: SyntaxTreeNode) -> None:
         match node.type:
             case "fence" | "code_block":
-                self.code(node.content, "".join(node.info.split()[:1]))
+                language = LANGUAGE.match(info := node.info.strip())
+                if info and not (language and language[0] == info):  # it may name a file
+                    self.write(info)
+                self.code(node.content, language[0] if language else "")
             case "heading":
                 self._inline(node, ("bold", ""))
             case "hr":

@@ -45,6 +45,7 @@ class Client(Rpc):
             "open_session": self._open_session,
             "list_sessions": self.aside(library.list),
             "rename_session": library.rename,
+            "move_session": library.move,
             "delete_session": library.delete,
             "get_models": self.aside(self._get_models),
             "cancel": self._cancel,
@@ -65,7 +66,7 @@ class Client(Rpc):
                 error = str(failure) if isinstance(failure, ValueError) else explain(failure)
             finally:
                 del self._errands[id]
-            await self._caught_up()
+            await self.catch_up()
             self._respond(request, data, error or None)
 
         async def start(request: Frame) -> Frame:
@@ -107,12 +108,14 @@ class Client(Rpc):
         if self._following and not all(isinstance(event, STREAMING) for event in batch):
             self._send({"type": "state", **self._state(self._agent.snapshot())})
 
-    def _frames(self, event: e.Event) -> Iterable[Frame]:
-        return frames.frames(event, self._session.id) if self._following else super()._frames(event)
-
-    async def _caught_up(self) -> None:
+    async def catch_up(self) -> None:
+        """Return once the client has been sent all that has happened, a change of session too."""
         while self._visit != self.desk.visits:
             await self._joined.wait()
+        self.forward(self._watch.take())
+
+    def _frames(self, event: e.Event) -> Iterable[Frame]:
+        return frames.frames(event, self._session.id) if self._following else super()._frames(event)
 
     async def _follow(self, request: Frame) -> None:
         self._paging = paging_in(request)
@@ -149,7 +152,7 @@ class Client(Rpc):
 
     async def _open_session(self, request: Frame) -> Frame:
         await self.desk.switch(**await self._library.wanted(request))
-        await self._caught_up()
+        await self.catch_up()
         return {"session_id": self._session.id}
 
     async def _cancel(self, request: Frame) -> None:

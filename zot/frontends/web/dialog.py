@@ -1,7 +1,7 @@
 """A `Dialog` with the client at the other end of a socket."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import trio
@@ -22,21 +22,28 @@ class SocketDialog(Dialog):
 
     origin = "web"
 
-    def __init__(self, send: Callable[[Frame], None], request: str, questions: Questions) -> None:
+    def __init__(
+        self,
+        send: Callable[[Frame], None],
+        request: str,
+        questions: Questions,
+        catch_up: Callable[[], Awaitable[None]] = trio.lowlevel.checkpoint,
+    ) -> None:
+        """A command may move to another session. What it says there must follow that snapshot, hence `catch_up`."""
         self._send: Callable[[Frame], None] = lambda frame: send({**frame, "request": request})
-        self._questions = questions
+        self._questions, self._catch_up = questions, catch_up
 
     async def say(self, text: str) -> None:
-        self._send({"type": "say", "text": text})
+        await self._tell({"type": "say", "text": text})
 
     async def show(self, text: str, syntax: str = "") -> None:
-        self._send({"type": "show", "text": text, "syntax": syntax})
+        await self._tell({"type": "show", "text": text, "syntax": syntax})
 
     async def table(self, rows: Sequence[Sequence[str]]) -> None:
-        self._send({"type": "table", "rows": rows})
+        await self._tell({"type": "table", "rows": rows})
 
     async def draft(self, text: str) -> None:
-        self._send({"type": "draft", "text": text})
+        await self._tell({"type": "draft", "text": text})
 
     async def pick(self, title: str, items: Sequence[Item], current: str = "") -> str:
         return (await self.browse(title, items, (), current))[1]
@@ -70,7 +77,12 @@ class SocketDialog(Dialog):
         finally:
             self._send({"type": "progress_end", "progress_id": id})
 
+    async def _tell(self, frame: Frame) -> None:
+        await self._catch_up()
+        self._send(frame)
+
     async def _put(self, question: Frame) -> Frame:
+        await self._catch_up()
         id = new_id()
         self._questions[id], replies = trio.open_memory_channel[Frame](1)
         self._send({"type": "question", "question_id": id, **question})

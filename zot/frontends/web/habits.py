@@ -1,15 +1,17 @@
-"""What a session's file does not hold: its agent, its precautions and its tools switch.
+"""What a session's file does not hold: its agent and model, its precautions and its tools switch.
 
 Nobody sees a session close, and a page connects again by itself to a server that has restarted. So whoever comes back
 must find the session as careful as it was.
 """
 
+import os
 from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 from attrs import asdict, field, frozen
 
+from actors.commands import SetModel
 from actors.failures import Failure
 from actors.ports import Tool
 from zot.config.options import Options
@@ -38,6 +40,7 @@ class Habits:
     agent: str = ""
     precautions: dict[str, Any] = field(factory=dict)
     tools_off: bool = False
+    model: str = ""  # its key, if a flag or the agent would overrule the one in the session's file
 
 
 class HabitFile:
@@ -47,19 +50,41 @@ class HabitFile:
         self._given, self._path = given, given.home / "web/habits.json"
 
     def of(self, session: Session) -> Habits:
-        agent, tools_off = session.site.options.agent, any(isinstance(part, _ToolsOff) for part in session.site.parts)
-        return Habits(agent * (agent != self._given.agent), added_precautions(session, self._given), tools_off)
+        agent, model, given = session.site.options.agent, session.agent.snapshot().model, self._given
+        return Habits(
+            agent if agent != given.agent else "",
+            added_precautions(session, given),
+            any(isinstance(part, _ToolsOff) for part in session.site.parts),
+            model.key if (agent or given.model) and model.id != given.model else "",
+        )
 
-    def recall(self, key: Path) -> Habits:
+    def recall(self, path: Path) -> Habits:
         try:
-            row = get(read_object(self._path), str(key), dict[str, Any]())
+            row = get(read_object(self._path), os.path.realpath(path), dict[str, Any]())
             precautions = applicable(get(row, "precautions", dict[str, Any]()), self._given)
-            return Habits(get(row, "agent", ""), precautions, get(row, "tools_off", False))
+            return Habits(get(row, "agent", ""), precautions, get(row, "tools_off", False), get(row, "model", ""))
         except ValueError as error:
             raise Failure(f"{self._path}: {error}; mend or delete it") from None
 
-    def keep(self, key: Path, habits: Habits, live: Container[Path]) -> None:
+    def keep(self, path: Path, habits: Habits, live: Container[Path]) -> None:
         """Those of sessions that are gone are dropped. One that is `live` may have no file yet."""
         rows = {name: row for name, row in read_object(self._path).items() if Path(name) in live or Path(name).exists()}
-        rows[str(key)] = asdict(habits)
+        rows[os.path.realpath(path)] = asdict(habits)
         write_object(self._path, {name: row for name, row in rows.items() if row != asdict(Habits())})
+
+    def copy(self, source: Path, target: Path) -> None:
+        if row := (rows := read_object(self._path)).get(os.path.realpath(source)):
+            write_object(self._path, rows | {os.path.realpath(target): row})
+
+
+async def take_up(session: Session, had: Habits) -> None:
+    """Those that are not options."""
+    if had.tools_off:
+        set_tools(session, False)
+    if had.model not in ("", session.agent.snapshot().model.key):
+        provider, _, model = had.model.partition("/")
+        try:
+            await session.models.prepare(provider, model, None)
+            await session.agent.send(SetModel(provider, model))
+        except Failure as error:
+            session.site.notify(f"this session cannot go on with {had.model}: {error}")

@@ -14,7 +14,7 @@ from actors.failures import Failure, Refused, explain
 from actors.mailbox import open_nursery
 from zot.config.options import Options
 from zot.dialog import Dialog, Dismissed
-from zot.frontends.web.habits import HabitFile, Habits, set_tools
+from zot.frontends.web.habits import HabitFile, Habits, set_tools, take_up
 from zot.runtime import Session, open_session
 from zot.sessions.store import chosen_file
 
@@ -69,7 +69,7 @@ class Live:
 
 class Host:
     def __init__(self, given: Options, nursery: trio.Nursery) -> None:
-        self._given, self._nursery, self._habits = given, nursery, HabitFile(given)
+        self._given, self._nursery, self.habits = given, nursery, HabitFile(given)
         self._live: dict[Path, Live] = {}
         self._opening: dict[Path, trio.Event] = {}
         self._counts = Counter[Path]()  # by store
@@ -161,7 +161,7 @@ class Host:
     @asynccontextmanager
     async def _session(self, options: Options) -> AsyncIterator[tuple[Session, Habits]]:
         """With the habits that it had. An agent that was asked for by name beats the one of before."""
-        had = self._habits.recall(_key(Path(options.session))) if options.session and not options.bare else Habits()
+        had = self.habits.recall(Path(options.session)) if options.session and not options.bare else Habits()
         options = evolve(options, **had.precautions)
         agent = had.agent if had.agent and options.agent == self._given.agent else options.agent
         async with AsyncExitStack() as stack:
@@ -173,8 +173,7 @@ class Host:
                 session = await stack.enter_async_context(open_session(options, dialog=_Nobody()))
                 session.site.notify(f"this session goes on without its agent, and with its tools off: {error}")
                 set_tools(session, False)  # the agent's policy is gone with it
-            if had.tools_off:
-                set_tools(session, False)
+            await take_up(session, had)
             yield session, had if session.path == options.session else Habits()  # it may have gone on in a fork
 
     async def _keep_up(self, key: Path, live: Live) -> None:
@@ -187,10 +186,10 @@ class Host:
                 return
 
     def _note_habits(self, key: Path, live: Live) -> None:
-        if not live.session.site.options.bare and (habits := self._habits.of(live.session)) != live.kept:
+        if not live.session.site.options.bare and (habits := self.habits.of(live.session)) != live.kept:
             live.kept = habits
             try:
-                self._habits.keep(key, habits, self._live)
+                self.habits.keep(key, habits, self._live)
             except (Failure, OSError) as error:
                 live.session.site.notify(f"once it has closed, this session may be less careful: {explain(error)}")
 

@@ -1,5 +1,6 @@
 """The commands that list, open and manage one person's sessions. They take ids and names, and never a path."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from zot.frontends.web.host import Host
 from zot.frontends.wire import Frame
 from zot.sessions import export, store
 from zot.sessions.chats import chat_path, chats
+from zot.sessions.file import SessionFile
 from zot.sessions.listing import list_sessions
 
 
@@ -60,6 +62,20 @@ class Library:
             await live.session.agent.flush()
         else:
             export.rename_session(path, title)
+
+    async def move(self, request: Frame) -> None:
+        """Make it the chat of that name, which may be in a folder."""
+        target = chat_path(self._store, chat := get(request, "chat", ""))
+        if (path := await self._find(get(request, "session_id", ""))) == target:
+            return
+        await self._host.release(path)
+        if self._host.find(target) or (target.exists() and target.stat().st_size):
+            raise Refused(f"there is a chat named {chat} already")
+        with closing(SessionFile(path, {})) as source, closing(SessionFile(target, {})) as spot:
+            for file in (source, spot):  # another process may have either open
+                file.claim()
+        self._host.habits.copy(path, target)
+        path.replace(target)
 
     async def delete(self, request: Frame) -> None:
         await self._host.close(path := await self._find(get(request, "session_id", "")))

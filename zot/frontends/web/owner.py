@@ -31,7 +31,7 @@ class Owner:
         }
 
     async def _command(self, request: Frame) -> None:
-        dialog = SocketDialog(self._send, get(request, "id", ""), self._questions)
+        dialog = SocketDialog(self._send, get(request, "id", ""), self._questions, self._client.catch_up)
         dialog.has_panels = get(request, "panels", False)
         line = get(request, "line", "")
         await registry.carry_out(self._desk, dialog, line, lambda event: self._client.forward([event]), self._own)

@@ -5,6 +5,7 @@ import { matcher } from "./format.js";
 
 const FEW = 7; // items that need no search field
 const MAX_SHOWN = 200;
+const FOR_THE_LIST = { scope: "This folder, or all" }; // actions that concern no one item
 
 /** Takes the fields of a `question` frame. `answer` gets a value and an action, or null. */
 export function questionForm(question, answer) {
@@ -51,13 +52,14 @@ function line({ title, value = "", secret, placeholder = "" }, answer, form) {
 }
 
 function choices({ items, value, actions = [] }, answer, form) {
+  const { own = [], whole = [] } = Object.groupBy(actions, (action) => (action in FOR_THE_LIST ? "whole" : "own"));
   const list = el("ul.choices");
   const search = el("input", { type: "search", ariaLabel: "Filter", placeholder: "Filter", oninput: () => draw() });
   const row = (item) => {
     const label = [el("span", {}, item.label), el("small", {}, item.detail)];
     const choice = button(".choice", label, () => answer(item.value));
     choice.ariaCurrent = item.value === value;
-    return el("li", {}, choice, actions.map((action) => button(".quiet", action, () => answer(item.value, action))));
+    return el("li", {}, choice, own.map((action) => button(".quiet", action, () => answer(item.value, action))));
   };
   const draw = () => {
     const matches = matcher(search.value);
@@ -71,7 +73,8 @@ function choices({ items, value, actions = [] }, answer, form) {
     list.querySelector(".choice")?.click();
   };
   form.addEventListener("keydown", (event) => stepAmong(form.querySelectorAll("input, .choice"), event));
-  return [items.length > FEW && search, list];
+  const wide = whole.map((action) => button(".quiet", FOR_THE_LIST[action], () => answer(value, action)));
+  return [items.length > FEW && search, list, wide];
 }
 
 /** Moves the focus with the up and down keys. */

@@ -13,7 +13,7 @@ export class Shelves {
   #actions;
   #shown;
 
-  /** `actions` has `open`, `start`, `rename` and `remove`. */
+  /** `actions` has `open`, `start`, `rename`, `move` and `remove`. */
   constructor(actions) {
     this.#actions = actions;
   }
@@ -75,6 +75,7 @@ export class Shelves {
       {},
       keyed(id, link),
       keyed(`rename ${id}`, iconButton("pencil", `Rename ${name}`, () => this.#actions.rename(session))),
+      keyed(`move ${id}`, iconButton("folder", `Move ${name} to a folder`, () => this.#actions.move(session))),
       keyed(`delete ${id}`, iconButton("bin", `Delete ${name}`, () => this.#actions.remove(session))),
     );
   }

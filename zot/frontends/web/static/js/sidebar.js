@@ -1,4 +1,4 @@
-// Keeps the list of sessions up to date, and starts, renames and deletes them.
+// Keeps the list of sessions up to date, and starts, renames, moves and deletes them.
 
 import { byId, fill, isTouch } from "./dom.js";
 import { askInDialog, stepAmong } from "./questions.js";
@@ -20,6 +20,7 @@ export class Sidebar {
     open: () => this.#leave(),
     start: ({ folder, cwd }) => (folder ? this.#newChat(`${folder}/`) : this.start({ cwd })),
     rename: (listed) => this.#rename(listed),
+    move: (listed) => this.#move(listed),
     remove: (listed) => this.#remove(listed),
   });
 
@@ -123,6 +124,21 @@ export class Sidebar {
     const title = await askInDialog({ title: "Rename the session", value: name });
     if (!title?.trim()) return;
     await this.#session.link.ask("rename_session", { session_id, title });
+    await this.#refresh();
+  }
+
+  /** Its file moves, so nobody may have it open meanwhile. */
+  async #move({ session_id, name, chat: was }) {
+    const value = was || `work/${name.match(/[\p{L}\p{N}]+/gu)?.slice(0, 5).join("-").slice(0, 40) ?? "chat"}`;
+    const chat = await askInDialog({ title: "Move it to this folder and name", value: value.toLowerCase() });
+    if (!chat?.trim()) return;
+    const isOpen = session_id === this.#session.id;
+    if (isOpen) await this.#session.open({});
+    try {
+      await this.#session.link.ask("move_session", { session_id, chat });
+    } finally {
+      if (isOpen) await this.#session.open({ session_id });
+    }
     await this.#refresh();
   }
 

@@ -6,8 +6,8 @@ import { inline } from "./inline.js";
 
 const MAX_DEPTH = 12; // of lists and quotes
 const CHUNK = 50; // lines of code to a box, so that the browser lays out only the last box again
-const FENCE = /^( *)(`{3,}(?=[^`]*$)|~{3,}) *([^\s`]*)/;
-const HEADING = /^ {0,3}(#{1,6}) +(.*)/;
+const FENCE = /^( *)(`{3,}(?=[^`]*$)|~{3,})(.*)/s;
+const HEADING = /^ {0,3}(#{1,6}) +(.*)/s;
 const RULE = /^ {0,3}([-*_])(?: *\1){2,} *$/;
 const QUOTE = /^ {0,3}> ?/;
 const ITEM = /^( *)(?:[-*+]|(\d{1,9})[.)]) (?:\[([ xX])\] )?/;
@@ -113,8 +113,9 @@ export class Markdown {
     return true;
   }
 
-  #startCode([, lead, fence, language]) {
-    const [block, code] = codeBlock(language);
+  #startCode([, lead, fence, info]) {
+    const [block, code] = codeBlock(info.trim());
+    const [language] = info.trim().split(/[\s:,{]/);
     this.#start(block);
     this.#leaf = { fence, lead: lead.length, code, language: language.toLowerCase(), lines: 0 };
   }
@@ -129,10 +130,11 @@ export class Markdown {
   }
 }
 
-function codeBlock(language) {
+/** `info` is the language, and may go on to name a file. */
+function codeBlock(info) {
   const code = el("code");
   const copier = copyButton("Copy the code", () => code.textContent.slice(0, -1));
-  const caption = el("figcaption", {}, el("span", {}, language), copier);
+  const caption = el("figcaption", {}, el("span", {}, info), copier);
   return [el("figure.code", {}, caption, el("pre", { tabIndex: 0 }, code)), code];
 }
 

@@ -71,6 +71,6 @@ export function shown({ text, syntax }) {
 }
 
 export function table({ rows }) {
-  const row = (cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell)));
+  const row = (cells) => el("tr", {}, cells.map((cell) => el(/\S\s+\S/.test(cell) ? "td" : "td.word", {}, cell)));
   return el("div.shown.wide", { tabIndex: 0 }, el("table", {}, el("tbody", {}, rows.map(row))));
 }
