@@ -5,13 +5,12 @@ Handling a command never waits, so an abort is heard whatever the turn or its re
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
-from typing import TypeGuard, assert_never
+from typing import TYPE_CHECKING, TypeGuard, assert_never
 
 import trio
 from attrs import evolve
 
 from actors.broadcast import Watch
-from actors.child import Errand, run_child
 from actors.commands import (
     Abort,
     Answer,
@@ -49,6 +48,9 @@ from actors.mailbox import Mailbox, open_nursery
 from actors.side_chat import SideChat
 from actors.turn import converse
 from actors.upkeep import Upkeep
+
+if TYPE_CHECKING:
+    from actors.child import Errand
 
 BUSY = "agent is busy; wait for it to finish, or abort first"
 MAX_QUEUED = 1_000
@@ -111,8 +113,10 @@ class Agent:
         """Tell the watchers of something that happened beside the agent."""
         self._events.post(event)
 
-    async def delegate(self, errand: Errand) -> None:
+    async def delegate(self, errand: "Errand") -> None:
         """Run a child agent. This is for a tool, in its own call."""
+        from actors.child import run_child
+
         await run_child(self._crew, errand)
 
     def side_chat(self) -> SideChat:

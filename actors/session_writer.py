@@ -4,13 +4,11 @@ An entry is handed to the system as soon as it arrives, which is enough to survi
 runs beside the steps. Entries that could not be written are kept, and go first once the disk takes them again.
 """
 
-import math
 from contextlib import suppress
 
 import trio
 
 from actors.failures import Halt, explain
-from actors.mailbox import receive_batch
 from actors.ports import Entry, Journal
 
 SYNC_DELAY = 1.0  # the most work, in seconds, that a power cut should cost
@@ -21,21 +19,21 @@ class SessionWriter:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         # Recording may not wait, as it happens under cancellation too. The turn's `flush` before each
-        # request and each tool keeps the channel to one step's entries.
-        self._send, self._receive = trio.open_memory_channel[Entry | trio.Event](math.inf)
+        # request and each tool keeps the backlog to one step's entries.
         self._backlog: list[Entry] = []
+        self._news = trio.Event()
+        self._closed = False
         self._failure: Exception | None = None
         self._written = trio.Event()
 
     def record(self, *entries: Entry) -> None:
-        for entry in entries:
-            self._send.send_nowait(entry)
+        self._backlog += entries
+        self._news.set()
 
     async def flush(self) -> None:
-        """Return once all that was recorded has been written. Raise `Halt` if it could not be."""
-        acknowledged = trio.Event()
-        self._send.send_nowait(acknowledged)
-        await acknowledged.wait()
+        """Write all that was recorded. Raise `Halt` if that fails."""
+        await trio.lowlevel.checkpoint()
+        self._write()
         if self._failure:
             raise _unsaved(self._failure)
 
@@ -50,17 +48,16 @@ class SessionWriter:
         return not scope.cancelled_caught
 
     def close(self) -> None:
-        self._send.close()
+        self._closed = True
+        self._news.set()
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._sync_in_background)
-            while batch := await receive_batch(self._receive):
-                self._backlog += (item for item in batch if not isinstance(item, trio.Event))
+            while not self._closed:
+                await self._news.wait()
+                self._news = trio.Event()
                 self._write()
-                for item in batch:
-                    if isinstance(item, trio.Event):
-                        item.set()
             nursery.cancel_scope.cancel()
         self._write()  # the disk may have room again
         with trio.move_on_after(SYNC_PATIENCE), suppress(OSError):

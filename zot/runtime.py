@@ -120,7 +120,7 @@ async def open_session(
         journal, replay = await trio.to_thread.run_sync(_open_journal, options, notices)
         stack.callback(journal.close)
         models = await stack.enter_async_context(open_models(options, settings, model_of(replay), dialog, notices))
-        workspace = Workspace(options.cwd, replay.stamps, options.shell, options.shell_timeout)
+        workspace = Workspace(options.cwd, replay.stamps, options.shell, options.shell_timeout, options.home)
         stack.callback(workspace.close)
         jobs = await stack.enter_async_context(open_jobs())
         session_id, path = journal.meta["id"], journal.path

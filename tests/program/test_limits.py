@@ -2,6 +2,7 @@
 
 import resource
 import subprocess
+import sys
 
 import pytest
 
@@ -10,7 +11,8 @@ from tests.support.server import say
 
 
 def capped():
-    resource.setrlimit(resource.RLIMIT_DATA, (400 << 20,) * 2)
+    if sys.platform == "linux":  # macOS takes no limit this low
+        resource.setrlimit(resource.RLIMIT_DATA, (400 << 20,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (10,) * 2)
 
 

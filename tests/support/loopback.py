@@ -1,10 +1,11 @@
 """What the tests' HTTP servers share."""
 
 import threading
-from http.server import ThreadingHTTPServer
+from socketserver import ThreadingTCPServer
 
 
-class _Listener(ThreadingHTTPServer):
+class _Listener(ThreadingTCPServer):  # HTTPServer looks up its own name, which can take half a minute on macOS
+    daemon_threads = True
     request_queue_size = 256
 
     def handle_error(self, *_):
@@ -19,7 +20,7 @@ class Loopback:
         self._http.owner = self
         if tls:
             self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
-        self.port = self._http.server_port
+        self.port = self._http.server_address[1]
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
 
     def __enter__(self):
