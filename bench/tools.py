@@ -32,6 +32,15 @@ def edit(work: Path, lines: int, old: str = "    value_{} = compute") -> Reply:
     return use("edit", path="f", edits=[{"oldText": old.format(n), "newText": "x"} for n in (5, lines - 5)])
 
 
+def miss(work: Path, lines: int) -> Reply:
+    return edit(work, lines, "value_{} = calculate(")
+
+
+def long_line(work: Path, megabytes: int) -> Reply:
+    (work / "f").write_text(source(lines := megabytes * 20_000).replace("\n", ";"))
+    return use("edit", path="f", edits=[{"oldText": f"value_{lines // 2} =", "newText": "x ="}])
+
+
 def write(work: Path, lines: int) -> Reply:
     (work / "f").write_text(source(lines))
     return use("write", path="f", content=source(lines).replace("scale=7", "scale=8"))
@@ -60,7 +69,10 @@ CASES: list[tuple[str, Callable[[Path, int], Reply], tuple[int, int]]] = [
     ("`read`, the end of {:,} lines", read, (1_000, 5_000_000)),
     ("`read`, a JPEG {:,} px wide", image, (1_200, 8_000)),
     ("`edit`, two places in {:,} lines", edit, (1_000, 200_000)),
-    ("`edit`, a miss in {:,} lines", lambda work, n: edit(work, n, "value_{} = calculate("), (1_000, 200_000)),
+    ("`edit`, a miss in {:,} lines", miss, (1_000, 200_000)),
+    ("`edit`, two places in {:,} MB", lambda work, mb: edit(work, mb * 20_000), (10, 100)),
+    ("`edit`, a miss in {:,} MB", lambda work, mb: miss(work, mb * 20_000), (10, 100)),
+    ("`edit` in one line of {:,} MB", long_line, (1, 10)),
     ("`write` over {:,} lines", write, (200, 2_000)),
     ("`grep` with ripgrep, {:,} files", grep, (500, 20_000)),
     ("`grep` without, {:,} files", grep, (500, 20_000)),

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.mcp.support import fake, many_tools, write_servers
-from tests.support.program import frames, is_dead, pid_in
+from tests.support.program import configure, frames, is_dead, pid_in
 from tests.support.server import Call, Reply, bash, say, use
 from tests.undo.test_program import undo
 
@@ -29,11 +29,6 @@ def play(server, **scripts):
 
 def tools_of(request):
     return [tool["name"] for tool in request.json.get("tools", ())]
-
-
-def configure(zot, text):
-    zot.home.mkdir(exist_ok=True)
-    (zot.home / "config.toml").write_text(text)
 
 
 @pytest.mark.parametrize(

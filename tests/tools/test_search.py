@@ -1,14 +1,14 @@
+import itertools
 import random
 import shutil
+import subprocess
 
 import pytest
 import trio
-from pathspec import GitIgnoreSpec
 
 from actors.failures import ToolError
 from tests.support.program import is_dead
-from zot.tools import launch
-from zot.tools.ignore import IgnoreFile
+from zot.tools import launch, scan
 
 TREE = {
     ".gitignore": "# built\n*.log\n!keep.log\n[z-a]\nodd\\\nbuild/\n",
@@ -117,10 +117,21 @@ async def test_abort_ends_a_search_that_would_never_finish(bench, monkeypatch):
     assert len(workers) == 1 and is_dead(workers[0])
 
 
-def test_the_quick_look_at_an_ignore_file_changes_no_verdict():
-    chance, pieces = random.Random(0), ["a", "b", ".c", "/", "*", "**", "?", "[ab]", "[!a]", "\\*", "\\ "]
-    for _ in range(300):
-        lines = [chance.choice(("", "!")) + "".join(chance.choices(pieces, k=chance.randint(1, 4))) for _ in range(3)]
-        quick, whole = IgnoreFile(lines), GitIgnoreSpec.from_lines(lines)
-        for path in ("a", "a/", "b.c", "a/b", "ab/a.c/", "b/a/b", "*", "a "):
-            assert quick.verdict(path) == whole.check_file(path).include, (lines, path)
+def test_the_walk_skips_what_git_ignores(tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    for path in itertools.product(("", "a", "b", "a/b", "a/b.c"), ("ab", "a.c", ".c", "a b", "#a", "*")):
+        (file := tmp_path.joinpath(*path)).parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    chance, pieces = random.Random(0), ["a", "b", ".c", "*", "?", "[ab]", "[!a]", "[[:alpha:]]", "\\*", "\\#"]
+
+    def rule():
+        names = ["".join(chance.choices(pieces, k=chance.randint(1, 2))) for _ in range(chance.randint(1, 2))]
+        return chance.choice(("", "", "!", "/", "**/")) + "/".join(names) + chance.choice(("", "", "/", "/**", "/**/"))
+
+    for _ in range(150):
+        rules = {folder: [rule() for _ in range(3)] for folder in (tmp_path, tmp_path / "a")}
+        for folder, lines in rules.items():
+            (folder / ".gitignore").write_text("\n".join(lines))
+        argv = ["git", "ls-files", "-z", "--others", "--exclude-per-directory=.gitignore"]
+        listing = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+        assert set(scan._walk(tmp_path)) == set(listing.split("\0")[:-1]), rules

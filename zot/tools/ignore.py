@@ -9,30 +9,44 @@ from pathlib import Path
 
 IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")
 MAX_CHOICES = 256  # that a glob's braces make
+_CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "lower": "a-z", "upper": "A-Z", "space": " \t"}
 
+_Rule = tuple[str, bool, re.Pattern[str], bool]  # the text that it needs, whether it names folders, and its verdict
 Rules = list[tuple[int, "IgnoreFile"]]  # each with the length of its folder's path; the weakest first
 
 
 class IgnoreFile:
-    """Trying every pattern is slow, so a path must first hold the plain text that one of them needs."""
+    """Judges an entry by itself, as git does on its way down. pathspec would judge the folders above it too.
+
+    Trying every pattern is slow, so a name or path must first hold the plain text that the pattern needs.
+    """
 
     def __init__(self, lines: list[str]) -> None:
-        from pathspec import GitIgnoreSpec
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-        patterns = []
-        for line in lines:
+        self._rules: list[_Rule] = []  # the strongest first
+        for line in reversed(lines):
             with suppress(ValueError, re.error):  # git too passes over a line that it cannot read
-                patterns.append(GitIgnoreSpecPattern(line))
-        self._spec = GitIgnoreSpec(patterns)
-        active = (pattern for pattern in patterns if pattern.include is not None)
-        self._needs = [(max(re.split(r"\[.*\]|[\\*?/!\s]", str(each.pattern)), key=len), each) for each in active]
+                within = re.sub(r"/\*\*(/? *)$", r"/**/*\1", line)  # `a/**` is what lies in `a`, and not `a`
+                source, verdict = GitIgnoreSpecPattern.pattern_to_regex(_spelled_out(within))
+                if source and verdict is not None:
+                    regex = re.compile(re.sub(r"(?<!\\)\[\^(?!/)", "(?!/)[^", source))  # `[!a]` is no slash
+                    need = max(re.split(r"\[.*\]|[\\*?/!\s]", line), key=len)
+                    self._rules.append((need, "/" in line.rstrip("/ "), regex, verdict))
 
     def verdict(self, path: str) -> bool | None:
-        plain = path.replace(os.sep, "/")
-        if any(pattern.match_file(plain) for text, pattern in self._needs if text in path):
-            return self._spec.check_file(path).include
+        """Whether it is ignored, if any line says. A folder's `path` ends in a slash."""
+        path = path.replace(os.sep, "/")
+        name = path[path.rfind("/", 0, -1) + 1 :]
+        for _, has_folders, regex, verdict in [rule for rule in self._rules if rule[0] in path]:
+            match = regex.search(subject := path if has_folders else name)
+            if match and not (match.lastgroup and match.end() < len(subject)):  # the group is a folder's slash
+                return verdict
         return None
+
+
+def _spelled_out(glob: str) -> str:
+    return re.sub(r"\[:(\w+):\]", lambda name: _CLASSES.get(name[1], name[0]), glob)
 
 
 def rules_above(root: Path) -> Rules:
@@ -71,7 +85,7 @@ def matcher(glob: str) -> Callable[[str], bool]:
         return lambda _: True
     from pathspec import GitIgnoreSpec
 
-    globs = [f"\\{each}" if each.startswith("#") else each for each in choices_of(glob)]
+    globs = [f"\\{each}" if each.startswith("#") else each for each in choices_of(_spelled_out(glob))]
     globs += [each.replace("[", "\\[") for each in globs if "[" in each and "\\" not in each]  # as in `[id].tsx`
     try:
         return GitIgnoreSpec.from_lines(["*", *globs] if glob.startswith("!") else globs).match_file

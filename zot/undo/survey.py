@@ -31,7 +31,7 @@ _UNKNOWN: Entry = 0, NOTHING
 
 class TooLarge(Failure):
     def __init__(self, what: str) -> None:
-        super().__init__(f"this folder holds more than {what}; name its large parts in .gitignore or .ignore")
+        super().__init__(f"this folder holds more than {what}; name its large folders in .gitignore or .ignore")
 
 
 @frozen
@@ -96,7 +96,10 @@ class Survey:
     def _list(self, folder: Folder, prefix: str, names: list[str], judged: bool) -> list[tuple[str, os.stat_result]]:
         """Take in a folder's entries, and return the folders among them. Most of a checkpoint's time goes here."""
         inner, (fd, place), find, see = [], folder, self._known.get, self._seen.add
-        for name in names if self._scope is None else [name for name in names if prefix + name in self._scope]:
+        names = names if self._scope is None else [name for name in names if prefix + name in self._scope]
+        if len(self._seen) + len(names) > MAX_ENTRIES:
+            raise TooLarge(f"{MAX_ENTRIES:,} files")
+        for name in names:
             try:
                 status = os.lstat(place + name, dir_fd=fd)
             except FileNotFoundError:
@@ -117,8 +120,6 @@ class Survey:
             self._total += status.st_size
             if status.st_nlink > 1:
                 self.hard_links = True
-        if len(self._seen) > MAX_ENTRIES:
-            raise TooLarge(f"{MAX_ENTRIES:,} files")
         if self._total > self._bounds.max_total:
             raise TooLarge(f"{self._bounds.max_total / MB:,g} MB")
         return inner
