@@ -12,7 +12,6 @@ from attrs import define, evolve, field
 from actors.broadcast import Watch
 from actors.commands import Abort
 from actors.mailbox import open_nursery
-from actors.messages import ModelInfo
 from zot.config.options import Options
 from zot.dialog import Dialog
 from zot.parts import Part
@@ -41,7 +40,6 @@ class _Stay:
 
 class Desk:
     session: Session
-    _first_model: ModelInfo
 
     def __init__(self, options: Options, opener: Opener, nursery: trio.Nursery) -> None:
         self.options = options  # as given, with the folder and agent of the session that is open
@@ -74,12 +72,16 @@ class Desk:
             finally:
                 watches.remove(watch)
 
-    async def switch(self, **changes: Any) -> None:
-        """Open a session with changed options: a new one, unless they name one. If that fails, the old one stays."""
+    async def switch(self, *, same_model: bool = False, **changes: Any) -> None:
+        """Open a session with changed options: a new one, unless they name one. If that fails, the old one stays.
+
+        It goes on with the model in use, but for a stored session, which has its own unless a flag overrules that.
+        """
         async with self._switching:
             old, stay = self.session, self._stay
             options = evolve(self.options, **{"session": None, "resume": False, "cwd": old.cwd, **changes})
-            own_model = options.session is not None or options.resume or "agent" in changes
+            stored, named = options.session is not None or options.resume, options.provider or options.model
+            own_model = "agent" in changes or (stored and not (same_model or named))
             await self._open(evolve(options, **({} if own_model else self._chosen()), **self.precautions))
             if self.session is not old:
                 self.options, old.site.replaced = options, True
@@ -91,13 +93,12 @@ class Desk:
         await self.session.agent.wait_idle()
 
     def _chosen(self) -> dict[str, Any]:
-        """A new session goes on with the model in use. `--api-key` and the like were for the first provider alone."""
-        now = self.session.agent.snapshot()
+        """Flags and settings name the model until another is chosen. `--context-window` was for their provider."""
+        now, first = self.session.agent.snapshot(), self.session.site.options.first_choice[0]
         chosen: dict[str, Any] = {"reasoning": now.reasoning}
-        if (table := self.session.models.table_of(now.model)) or now.model.key != self._first_model.key:
+        if (table := self.session.models.table_of(now.model)) or now.model.key != first.key:
             chosen |= {"provider": now.model.provider, "model": table or now.model.id, "base_url": now.model.base_url}
-        same = now.model.provider == self._first_model.provider
-        return chosen if same else {**chosen, "api_key": "", "context_window": None}
+        return chosen if now.model.provider == first.provider else {**chosen, "context_window": None}
 
     async def _open(self, options: Options) -> None:
         session = await self.nursery.start(self._hold, options, stay := _Stay())
@@ -128,6 +129,5 @@ async def open_desk(options: Options, dialog: Dialog, opener: Opener | None = No
     async with open_nursery() as nursery:
         desk = Desk(options, opener or partial(open_session, dialog=dialog), nursery)
         await desk._open(options)
-        desk._first_model = desk.session.models.first
         yield desk
         nursery.cancel_scope.cancel()

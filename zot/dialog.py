@@ -82,6 +82,7 @@ class Slash:
     aliases: Sequence[str] = ()
     local: bool = False  # only for a person at this machine: it takes secrets, or uses the clipboard
     interrupts: bool = False  # the running turn is aborted first
+    takes_words: bool = True  # if not, a line that has some was likely meant as a prompt, and is refused
 
 
 def expect(word: str, *known: str) -> str:

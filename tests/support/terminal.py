@@ -1,16 +1,20 @@
 """The real program on a pseudo-terminal, seen through an emulator."""
 
-import fcntl
 import os
 import re
 import struct
-import termios
+import sys
 import threading
 from contextlib import suppress
 
 import pyte
+import pytest
 
 from tests.support.program import wait_until
+
+if sys.platform != "win32":
+    import fcntl
+    import termios
 
 ESC, ENTER, TAB, BACKSPACE = "\x1b[27u", "\r", "\t", "\x7f"
 UP, DOWN, RIGHT, LEFT, PAGE_UP = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b[5~"
@@ -32,12 +36,14 @@ class Terminal:
     """`words` are the program's arguments. It is ready for keys when this returns, unless `ready` is off."""
 
     def __init__(self, zot, *words, size=(100, 30), ready=True, argv=None):
+        if sys.platform == "win32":
+            pytest.skip("needs a pseudo-terminal")
         self._main, self._alternate = pyte.HistoryScreen(*size, history=100_000), pyte.Screen(*size)
         self._streams = {False: pyte.ByteStream(self._main), True: pyte.ByteStream(self._alternate)}
         self._paging, self.raw, self._fed = False, b"", 0
         self._lock, self.reading = threading.RLock(), threading.Lock()
         self.fd, self.theirs = os.openpty()
-        self.modes_before = termios.tcgetattr(self.theirs)
+        self.modes_before = termios.tcgetattr(self.fd)  # macOS revokes the other end when the program exits
         self.resize(*size)
         zot.env |= {"TERM": "xterm-256color", "XTERM_VERSION": "1"}  # like xterm, pyte does not wrap lines anew
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.theirs)
@@ -151,12 +157,13 @@ class Terminal:
     def is_restored(self):
         switches = ((b"[?2004h", b"[?2004l"), (b"[>5u", b"[<u"), (b"[?25l", b"[?25h"), (b"[?1049h", b"[?1049l"))
         undone = all(self.raw.rfind(on) <= self.raw.rfind(off) for on, off in switches)
-        return undone and termios.tcgetattr(self.theirs) == self.modes_before
+        return undone and termios.tcgetattr(self.fd) == self.modes_before
 
     def hang_up(self):
         if self.fd is not None:
             fd, self.fd = self.fd, None
-            os.write(self.theirs, b" ")  # to wake the reader
+            with suppress(OSError):
+                os.write(self.theirs, b" ")  # to wake the reader
             self._reader.join()
             os.close(self.theirs)
             os.close(fd)

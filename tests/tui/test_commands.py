@@ -19,6 +19,10 @@ def test_help_lists_commands_and_keys(tui):
 def test_clear_stops_the_turn_and_empties_the_conversation(tui, server):
     server.script = [say("Hm", hang_after=3)]
     tui.send("old", until="Hm")
+    tui.send("/clear the cache", until="put a space first")
+    assert "Stopped" not in tui.text
+    tui.drafts("/clear the cache")
+    tui.type(ctrl("u"))
     tui.send("/clear")
     tui.send("new", until="done")
     assert said(server.last) == ["new"] and "empty now" in tui.text
@@ -162,11 +166,12 @@ def test_jobs_are_listed_tailed_and_stopped(zot, tui, server):
     pid = pid_in(zot.work / "pid")
     (zot.work / "go").touch()
     tui.until(lambda: any(log.read_text() for log in zot.work.parent.glob("tmp/zot-*/job-*.log")))
+    tui.send(f"/jobs TAIL {pid}", until="\n42\n")
     tui.send("/jobs", until="Background jobs")
     tui.type(ENTER)
     tui.see("show its latest output")
     tui.type(ENTER)
-    tui.see("\n42\n")
+    tui.until(lambda: tui.text.count("\n42\n") == 2)
     tui.send(f"/jobs stop {pid}", until=f"Stopped {pid}")
     assert is_dead(pid)
     tui.lose("1 job")

@@ -10,6 +10,7 @@ from wcwidth import wcswidth
 from zot.frontends.tui.input.decoding import Decoder
 from zot.frontends.tui.input.field import Field
 from zot.frontends.tui.input.fuzzy import CHUNK, Index
+from zot.frontends.tui.input.history import History
 from zot.frontends.tui.input.keys import EDITING, PASTE, TEXT, USUAL, Key, canonical
 from zot.frontends.tui.screen import Screen, View
 from zot.frontends.tui.text import diff
@@ -72,9 +73,45 @@ def test_keys_are_the_same_however_they_are_split(step):
     assert decoder.feed("\x1b") == [] and decoder.feed("", paused=True) == [Key("esc")]
 
 
-@given(st.text("\x1b[;:0129u~AO\r", max_size=12))
-def test_no_input_breaks_the_decoder(text):
-    assert all(key.name for key in Decoder().feed(text, paused=True))
+def decoded(*pieces):
+    """Typed text may come in runs of any length."""
+    decoder = Decoder()
+    keys = [key for piece in pieces for key in decoder.feed(piece)] + decoder.feed("", paused=True)
+    return [each for key in keys for each in (key.text if key.name == TEXT else [key])]
+
+
+@given(
+    st.lists(st.sampled_from([*SEQUENCES, *"\x1b\x1b[[;:0129u~AO\r é", "\x1b[200~", "\x1b[201~"]), max_size=12).map(
+        "".join
+    )
+)
+def test_any_input_gives_the_same_keys_however_it_is_split(text):
+    assert decoded(text) == decoded(*text)
+
+
+def test_ctrl_c_ends_a_paste_whose_end_was_lost():
+    assert decoded("\x1b[200~one\x03 two", "\x03", "\r") == [Key(PASTE, "one\x03 two"), Key("enter")]
+
+
+def test_a_sequence_that_has_begun_is_waited_for_longer_than_an_escape():
+    decoder = Decoder()
+    waits = [(decoder.feed(piece), decoder.patience)[1] for piece in ("\x1b", "[20", "0~a")]
+    assert waits == [0.02, 0.5, float("inf")]
+
+
+def test_a_torn_history_loses_only_the_torn_line(tmp_path):
+    (path := tmp_path / "history").write_text('\ufeff{"text":"a"}\r\n\n' + "[" * 9_999 + '\n{"text":"b', "utf-8")
+    History(path).add("c")
+    assert History(path).entries == ["a", "c"]
+
+
+def test_the_history_keeps_to_its_limits(tmp_path):
+    history = History(path := tmp_path / "history")
+    for n in range(50):
+        history.add(f"{n:100000}")
+    history.add("x" * 100_001)
+    assert 2 << 20 <= path.stat().st_size <= 4 << 20 and history.entries[-1] == "x" * 100_001
+    assert [int(text) for text in History(path).entries[-20:]] == list(range(30, 50))
 
 
 def test_the_usual_keys_are_ones_that_a_user_could_write():
@@ -102,6 +139,7 @@ def test_fuzzy_ranks():
     found = [names[n] for batch in index.search("main") for n in batch]
     assert found == ["src/Main.c", "src/domain.c", "main/b.c", "map_index.c", "mXaXiXn", "m/a/i/n.c"]
     assert [names[n] for batch in index.search("] \\-") for n in batch] == names[-1:]
+    assert [n for batch in Index.of(["the rapid fix", "the api fix"]).search("api fix") for n in batch] == [1, 0]
     assert not any(Index.of(["0 " * 140]).search("0 " * 20 + "1"))
 
 

@@ -59,12 +59,13 @@ def test_fork_and_tree(zot, tui, server):
     server.script = [say("A."), say("B."), say("C.")]
     tui.send("first", until="A.")
     tui.send("second", until="B.")
+    tui.send("/model claude-haiku-4-5", until="claude-haiku-4-5 ·")
     tui.send("/session fork", until="Branch off before")
     tui.type("2")
     tui.drafts("second")
     tui.type(", but better", ENTER)
     tui.see("C.")
-    assert said(server.last) == ["first", "A.", "second, but better"]
+    assert said(server.last) == ["first", "A.", "second, but better"] and "/session tree leads back" in tui.text
     parent, child = (
         rows(path)[0]["meta"] for path in sorted(zot.sessions(), key=lambda p: "parent" in rows(p)[0]["meta"])
     )
@@ -73,6 +74,7 @@ def test_fork_and_tree(zot, tui, server):
     tui.type("1")
     tui.send("third", until="done")
     assert said(server.last) == ["first", "A.", "second", "B.", "third"]
+    assert [request.json["model"] for request in server.requests[2:]] == ["claude-haiku-4-5"] * 2  # despite --model
 
 
 def test_export_and_import(zot, tui, server):
@@ -83,7 +85,8 @@ def test_export_and_import(zot, tui, server):
     tui.send("/session export", until="share-this.zotsession")
     (exported,) = downloads.glob("*.zotsession")
     tui.send("/session import nothing", until="there is no file")
-    tui.send(f"/session import {exported}", until="resumed")
+    exported.rename(downloads / "a (1).zotsession")
+    tui.send(rf"/session import {downloads}/a\ \(1\).zotsession", until="resumed")
     tui.send("more")
     tui.until(lambda: said(server.last) == ["Share this!", "done", "more"])
     assert len(zot.sessions()) == 2

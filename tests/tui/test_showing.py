@@ -137,6 +137,21 @@ def test_a_long_session_opens_on_its_end_and_is_silent_when_idle(zot, server):
     tui.see("› the very first prompt")
 
 
+def test_a_long_reply_is_resumed_at_its_end_and_paged_whole(zot, server):
+    server.script = [
+        say("```\n", *(f"code {n}.\n" for n in range(500)), "```\n", *(f"- *item* {n}.\n" for n in range(400)))
+    ]
+    zot.ok("-p", "go")
+    (tui := Terminal(zot, "-c")).see("1 earlier item, and the start of this one", "item 399.")
+    assert "item 100." in tui.text and "item 99." not in tui.text
+    tui.type(ctrl("o"), "/item 250.", ENTER)
+    tui.until(lambda: tui.paging and tui.lines[2] == "• item 250.")
+    tui.type("/code 44", ENTER, "n", "N", "N")
+    tui.until(lambda: tui.lines[:29] == [f"  code {n}." for n in range(447, 476)])
+    tui.type("k" * 3)
+    tui.until(lambda: tui.lines[0] == "  code 444.")
+
+
 @pytest.mark.parametrize(
     ("settings", "env", "background", "heading"),
     [
@@ -177,13 +192,13 @@ def test_images_are_drawn_where_the_terminal_can(zot, server, env):
     (zot.work / "a.jpg").write_bytes(noise("JPEG"))
     server.script = [use("read", path="a.jpg")]
     (tui := Terminal(zot)).send("look", until="done")
-    kitty = re.findall(rb"\x1b_G(?:a=T,f=100,q=2,c=15,)?m=([01]);([^\x1b]{1,4096})\x1b\\", tui.raw)
+    kitty = re.findall(rb"\x1b_G(?:a=T,f=100,q=2,c=15,r=4,)?m=([01]);([^\x1b]{1,4096})\x1b\\", tui.raw)
     iterm = re.findall(rb"\x1b\]1337;File=inline=1;size=\d+;width=15:(.*?)\a", tui.raw)
     if "TMUX" in env:
         assert "[image: jpeg, " in tui.text and not kitty + iterm
     else:
         drawn = PIL.Image.open(io.BytesIO(base64.b64decode(iterm[0] if iterm else b"".join(p for _, p in kitty))))
-        assert (drawn.format, drawn.size, bool(iterm)) == ("PNG", (240, 120), "TERM_PROGRAM" in env)
+        assert (drawn.format, drawn.size, bool(iterm)) == ("PNG", (240, 128), "TERM_PROGRAM" in env)
         assert iterm or [more for more, _ in kitty] == [b"1"] * (len(kitty) - 1) + [b"0"]
 
 

@@ -73,6 +73,19 @@ def test_history_lasts_and_can_be_searched(zot):
     tui.drafts("alpha one!")
 
 
+def test_with_no_session_nothing_typed_is_saved(zot):
+    (tui := Terminal(zot, "--no-session")).send("my own words", until="done")
+    tui.type(UP)
+    tui.drafts("my own words")
+    assert not [path for path in zot.home.rglob("*") if path.is_file() and b"my own words" in path.read_bytes()]
+
+
+def test_a_paste_over_the_limit_is_refused_and_the_draft_stays(tui):
+    tui.type("mine", paste("x" * 10_000_000))
+    tui.see("10,000,000 characters at most")
+    tui.drafts("mine")
+
+
 def test_the_user_s_editor_gets_the_draft_and_the_terminal(zot):
     program(zot, "ed-it", 'printf "more? "; read more; printf " %s\\r\\nend\\n" "$more" >> "$1"; exit 1')
     zot.env["EDITOR"] = "ed-it"
@@ -171,6 +184,12 @@ def test_an_image_comes_from_the_clipboard_or_is_dropped(zot, server):
     tui.type(paste(str(shot).replace(" ", r"\ ") + " "), ENTER)
     tui.see("done")
     assert len(images_in(server.last)) == 2
+    program(zot, "xclip", "printf 'some\\ntext'")  # as the real one does, whatever type is asked for
+    tui.type(ctrl("v"))
+    tui.drafts("some\ntext")
+    program(zot, "xclip", "exit 1")
+    tui.type(ctrl("v"))
+    tui.see("no image or text")
 
 
 def test_the_user_s_commands_are_shared_or_not(tui, server):

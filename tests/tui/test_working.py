@@ -138,7 +138,9 @@ def test_typing_dismisses_the_offer_to_try_again(tui, server):
 
 def test_esc_returns_a_line_that_waits_behind_a_command(zot, server):
     configure(zot, '[mcp_servers.slow]\ncommand = "sleep"\nargs = ["99"]')
-    (tui := Terminal(zot)).type("/slow", ENTER, "delete it all", ENTER, ESC)
+    (tui := Terminal(zot)).type("/slow", ENTER, "delete it all", ENTER)
+    tui.see("/slow · esc stops")
+    tui.type(ESC)
     tui.drafts("delete it all")
     assert not server.requests
 
@@ -148,3 +150,17 @@ def test_the_pager_has_the_reply_so_far(tui, server):
     tui.send("go", until="So far.")
     tui.type(ctrl("o"))
     tui.until(lambda: tui.paging and "So far." in tui.screen)
+
+
+def test_after_a_kill_the_turn_can_be_taken_up_and_the_queue_is_in_the_history(zot, tui, server):
+    server.script = [say("Hm", hang_after=3)]
+    tui.send("go", until="Hm")
+    tui.send("and then", until="queued: and then")
+    tui.child.kill()
+    tui.child.wait()
+    (tui := Terminal(zot, "-c")).see("/retry takes it up")
+    tui.type(UP)
+    tui.drafts("and then")
+    tui.type(ESC)
+    tui.send("/retry", until="done")
+    assert said(server.last) == ["go"]

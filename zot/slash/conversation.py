@@ -22,11 +22,11 @@ MAX_TOOL_ROWS = 6
 
 def commands(desk: Desk) -> list[Slash]:
     return [
-        Slash("clear", "empty the conversation", partial(_clear, desk), interrupts=True),
+        Slash("clear", "empty the conversation", partial(_clear, desk), interrupts=True, takes_words=False),
         Slash("compact", "replace older messages with a summary", partial(_compact, desk), "[focus]", interrupts=True),
         Slash("context", "show what fills the context window", partial(_context, desk)),
         Slash("btw", "ask on the side, leaving no trace", partial(_btw, desk), "[question]"),
-        Slash("retry", "take up a turn that failed or was stopped", partial(_retry, desk)),
+        Slash("retry", "take up a turn that failed or was stopped", partial(_retry, desk), takes_words=False),
         Slash("study", "have the agent read the project", partial(_study, desk), "[path]"),
         Slash("name", "give this session a title", partial(_name, desk), "[title]"),
         Slash("yolo", "stop asking before tool calls", partial(_yolo, desk), "[off]", ("off",)),
@@ -36,6 +36,7 @@ def commands(desk: Desk) -> list[Slash]:
             partial(_reload, desk),
             aliases=("reload-ext",),
             interrupts=True,
+            takes_words=False,
         ),
     ]
 

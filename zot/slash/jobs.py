@@ -20,8 +20,8 @@ def commands(desk: Desk) -> list[Slash]:
 
 async def _jobs(desk: Desk, dialog: Dialog, words: str) -> None:
     jobs = desk.session.site.jobs
-    action, _, pid = words.partition(" ")
-    expect(action, "", *ACTIONS)
+    action, _, pid = ("", "", words) if words.isdigit() else words.partition(" ")
+    action = expect(action, "", *ACTIONS)
     if not (running := {str(job.pid): (job, log) for job, log in jobs.running.items()}):
         raise Refused("no job is running")
     items = [Item(pid, one_line(job.text), f"pid {pid}") for pid, (job, _) in running.items()]

@@ -27,10 +27,14 @@ def commands(desk: Desk, own: Sequence[Slash] = (), *, local: bool) -> dict[str,
 
 def help_rows(named: Mapping[str, Slash]) -> list[tuple[str, str]]:
     return [
-        (f"/{name} {command.usage}".strip(), "; also /".join((command.summary, *command.aliases)))
+        (f"/{name} {command.usage}".strip(), command.summary + _also(command.aliases))
         for name, command in named.items()
         if name == command.name.lower()
     ]
+
+
+def _also(aliases: Sequence[str]) -> str:
+    return "; also " + ", ".join(f"/{alias}" for alias in aliases) if aliases else ""
 
 
 def split(line: str) -> tuple[str, str] | None:
@@ -48,6 +52,8 @@ async def perform(desk: Desk, dialog: Dialog, named: dict[str, Slash], name: str
 
         near = difflib.get_close_matches(name, named, 1)
         raise Refused(f"there is no /{name}; " + (f"did you mean /{near[0]}?" if near else "/help lists the commands."))
+    if words and not named[name].takes_words:
+        raise Refused(f"nothing may follow /{name}.")
     if named[name].interrupts:
         await desk.interrupt()
     try:

@@ -1,6 +1,7 @@
 """Commands that start, find, copy and move sessions."""
 
 import os
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -25,7 +26,7 @@ ACTIONS = {
 
 def commands(desk: Desk) -> list[Slash]:
     return [
-        Slash("new", "start a new session", partial(_new, desk)),
+        Slash("new", "start a new session", partial(_new, desk), takes_words=False),
         Slash("sessions", "find and resume a session", partial(browse, desk), "[all or id]", ("all",), ("resume",)),
         Slash("session", "show its figures", partial(_session, desk), f"[{'|'.join(ACTIONS)}]", (*ACTIONS,)),
         Slash("export", "write this session as an HTML page", partial(_export_page, desk), "[path]"),
@@ -118,7 +119,9 @@ async def _fork(desk: Desk, dialog: Dialog) -> None:
     keep = int(await dialog.pick("Branch off before", [Item(str(len(messages)), "(the next prompt)"), *items[::-1]]))
     if desk.session.agent.snapshot().messages[:keep] != messages[:keep]:
         raise Refused("the conversation was compacted meanwhile; choose again")
-    await desk.switch(session=await run_sync(export.fork_session, source, keep, desk.options.store, desk.session.cwd))
+    branch = await run_sync(export.fork_session, source, keep, desk.options.store, desk.session.cwd)
+    await desk.switch(session=branch, same_model=True)
+    await dialog.say("This is a new branch; /session tree leads back.")
     if keep < len(messages):
         await dialog.draft(typed(messages[keep]))
 
@@ -158,6 +161,8 @@ async def _stored(desk: Desk) -> Path:
 
 def _path(desk: Desk, words: str) -> Path | None:
     name = words.strip().removeprefix("@").strip("'\"")
+    if os.sep == "/":  # a terminal escapes the name of a file that is dropped on it
+        name = re.sub(r"\\(\W)", r"\1", name)
     if name.endswith("/"):
         os.makedirs(desk.session.cwd / os.path.expanduser(name), exist_ok=True)
     return desk.session.cwd / os.path.expanduser(name) if name else None

@@ -19,6 +19,7 @@ from zot.frontends.tui import outside
 from zot.frontends.tui.controls import Controls
 from zot.frontends.tui.dialog import TerminalDialog
 from zot.frontends.tui.follower import Follower
+from zot.frontends.tui.input.history import History
 from zot.frontends.tui.input.keys import Key
 from zot.frontends.tui.preferences import read_preferences
 from zot.frontends.tui.text.entries import Remark
@@ -32,9 +33,10 @@ async def run(options: Options, open_seat: SeatOpener, draft: str = "", first_li
     if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
         raise Failure('this needs a terminal that can move its cursor; without one, use zot -p "your prompt"')
     preferences = read_preferences(load_settings(options.home))
+    history = History(options.home / "history.jsonl", saves=options.save)
     with stdio.ending_signals() as signals:
         async with open_nursery() as nursery:
-            app = _App(window := Window(preferences, options.home, options.cwd, nursery))
+            app = _App(window := Window(preferences, history, options.cwd, nursery))
             window.composer.field.replace(draft)
             for task in (app.draw, app.listen, app.heed_job_control):
                 nursery.start_soon(task)

@@ -146,9 +146,10 @@ class Controls:
         if name in self._own:
             return await self._own[name].run(dialog, words)
         try:
-            await self._seat.perform(dialog, line)
+            with self._window.status.carrying_out(one_line(line, 40)):
+                await self._seat.perform(dialog, line)
         except Refused as error:
-            if words and name not in self._seat.commands():
+            if words and not ((command := self._seat.commands().get(name)) and command.takes_words):
                 self._composer.restore(line)
                 raise Refused(f"{error} To send it as a prompt, put a space first.") from None
             raise
@@ -187,5 +188,5 @@ class Controls:
             scratch.unlink()
 
     async def _paste_image(self) -> None:
-        scratch = self._seat.scratch_file("clipboard-{}.png")
-        self._composer.field.insert(prompts.mention(await outside.paste_image(scratch)))
+        found = await outside.paste(self._seat.scratch_file("clipboard-{}.png"))
+        self._composer.press(Key(PASTE, found if isinstance(found, str) else prompts.mention(found)))

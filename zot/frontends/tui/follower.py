@@ -54,6 +54,8 @@ class Follower(Viewer):
         window.transcript.add(Remark(f"zot {__version__} · {about} · /help", "muted"))
         window.transcript.replay(messages)
         window.transcript.expect(messages[-1].calls if messages else ())
+        if messages and not state.running and (messages[-1].role == "tool" or messages[-1].is_prompt):
+            window.transcript.add(Remark("That turn was cut short; /retry takes it up.", "muted"))
         self._joining = True
 
     def show(self, events: Sequence[e.Event], state: State | None = None) -> None:

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from actors import events as e
 from actors.commands import Prompt
@@ -12,6 +14,7 @@ from zot.frontends.tui.input.keys import Keymap
 from zot.frontends.tui.text.lines import Line, Span, cells, single, spread, styled, width_of
 
 TICK = 0.1  # seconds for each turn of the spinner
+SLOW = 0.4  # seconds, after which a command is shown to be at work
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 MAX_QUEUED, MAX_NOTES = 4, 8  # rows
 DOT = ("muted", " · ")
@@ -23,16 +26,25 @@ class Status:
         self.began = 0.0  # when the running work did
         self.notes: list[e.Noted] = []
         self.chores: dict[object, tuple[str, int, int]] = {}  # a label, and bytes done of how many
+        self.commands: list[tuple[str, float]] = []  # the lines that are being carried out, and since when
         self._doing, self._until = "", 0.0
 
     @property
     def busy(self) -> bool:
         return bool(self.chores or (self.now and self.now.running))
 
-    @property
-    def spins(self) -> bool:
+    def spins(self, asking: bool) -> bool:
         """A question can wait all night, and at no cost."""
-        return bool(self.chores) or (self.busy and not (self.now and self.now.approvals))
+        working = self.now and self.now.running and not self.now.approvals
+        return bool(working or self.chores or (self.commands and not asking))
+
+    @contextmanager
+    def carrying_out(self, line: str) -> Iterator[None]:
+        self.commands.append(command := (line, time.monotonic()))
+        try:
+            yield
+        finally:
+            self.commands.remove(command)
 
     def apply(self, event: e.Event) -> None:
         match event:
@@ -51,12 +63,13 @@ class Status:
             case e.ReplyStarted() | e.TextDelta() | e.CallStarted() | e.Compacted() | e.Done():
                 self._doing, self._until = "Working", 0
 
-    def activity(self, keymap: Keymap, drafting: bool) -> list[Line]:
+    def activity(self, keymap: Keymap, drafting: bool, asking: bool) -> list[Line]:
         spinner = ("accent", SPINNER[int(time.monotonic() / TICK) % len(SPINNER)] + " ")
         stops = f"{keymap.hint('stop')} stops"
+        slow = [(line, 0, 0) for line, began in self.commands if time.monotonic() - began > SLOW and not asking]
         lines: list[Line] = [
             [spinner, ("", single(label)), ("muted", f" {progress_bar(done, total)}" if total else f" · {stops}")]
-            for label, done, total in self.chores.values()
+            for label, done, total in self.chores.values() or slow
         ]
         if self.now and self.now.running:
             wait = self._until - time.monotonic()
@@ -72,7 +85,7 @@ class Status:
     def lines(self, width: int) -> list[Line]:
         """One line, or two if the terminal is narrow."""
         if not (now := self.now):
-            return [[]]
+            return styled("starting…", "muted")
         total, share, place = now.total, now.context / now.model.window, single(now.place)
         model = [("accent", single(now.model.id)), ("muted", f" {now.reasoning}" * bool(now.reasoning))]
         cached = total.cache_read / max(total.tokens - total.output, 1)

@@ -40,10 +40,10 @@ PLACEHOLDER = "Ask anything. / for commands, @ for files, ! for the shell"
 
 
 class Window:
-    def __init__(self, preferences: Preferences, home: Path, cwd: Path, nursery: trio.Nursery) -> None:
+    def __init__(self, preferences: Preferences, history: History, cwd: Path, nursery: trio.Nursery) -> None:
         self.preferences, self.cwd = preferences, cwd
         self.transcript, self.status = Transcript(self.look), Status()
-        self.composer = Composer(History(home / "history.jsonl"), cwd, nursery, self.refresh, self.complain)
+        self.composer = Composer(history, cwd, nursery, self.refresh, self.complain)
         self.hint = ""  # in place of the status line, until the next key
         self.cost = 0.0  # seconds that the last frame took to make
         self.is_away = False
@@ -107,7 +107,7 @@ class Window:
         while True:
             top = self._overlays[-1] if self._overlays else None
             arming = top and not top.armed and not self.composer.field.text
-            with trio.move_on_after(TICK if self.status.spins or arming else math.inf):
+            with trio.move_on_after(TICK if self.status.spins(asking=bool(top)) or arming else math.inf):
                 await self._stale.wait()
             async with self._drawing:
                 await self._write(self._frame())
@@ -193,7 +193,7 @@ class Window:
     def _below(self, overlay: Overlay | None, width: int, height: int) -> View:
         """All that comes after the transcript."""
         field, menu = self.composer.field, self.composer.menu
-        activity = self.status.activity(self.preferences.keymap, bool(field.text))[: height // 3]
+        activity = self.status.activity(self.preferences.keymap, bool(field.text), bool(overlay))[: height // 3]
         head = View([[], *activity, []] if activity else [[]])
         foot = styled(self.hint, "warning") if self.hint else self.status.lines(width)
         rule = [("rule", "─" * width)]

@@ -6,13 +6,14 @@ from PIL import Image, ImageGrab
 
 
 def grab_image() -> bytes:
+    """Empty if there is none. xclip gives what it holds whatever is asked for, so that may well be text."""
     try:
         found = ImageGrab.grabclipboard()
-    except NotImplementedError:
-        raise ValueError("reading the clipboard needs wl-paste or xclip") from None
-    if isinstance(found, list):  # files, as a file manager copies them
-        found = Image.open(found[0]) if found else None
+        if isinstance(found, list):  # files, as a file manager copies them
+            found = Image.open(found[0]) if found else None
+    except (NotImplementedError, OSError):
+        return b""
     if found is None:
-        raise ValueError("the clipboard holds no image")
+        return b""
     found.save(png := io.BytesIO(), "PNG", compress_level=1)
     return png.getvalue()

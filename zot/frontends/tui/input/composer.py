@@ -11,7 +11,7 @@ from zot.frontends.tui.input import completion
 from zot.frontends.tui.input.field import Field
 from zot.frontends.tui.input.files import Files
 from zot.frontends.tui.input.history import History
-from zot.frontends.tui.input.keys import Key
+from zot.frontends.tui.input.keys import MAX_DRAFT, PASTE, Key
 from zot.frontends.tui.input.menu import Menu
 
 ECHO_FIRST = 0.005  # seconds for a key to be drawn, before its search takes turns with the drawing
@@ -50,7 +50,9 @@ class Composer:
         """Return whether the key is used up."""
         if self.menu and self._press_in_menu(self.menu, key):
             return True
-        if key.action in ("up", "down"):
+        if key.name == PASTE and len(self.field.text) + len(key.text) > MAX_DRAFT:
+            self._complain(f"a prompt can have {MAX_DRAFT:,} characters at most; save that as a file, and name it")
+        elif key.action in ("up", "down"):
             self._close_menu()
             back = key.action == "up"
             if (

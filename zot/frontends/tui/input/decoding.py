@@ -1,15 +1,19 @@
 """From what a terminal sends to keys. prompt-toolkit's table has the classic sequences; the newer ones are numbers."""
 
+import io
+import math
 import re
 
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.keys import Keys
 
-from zot.frontends.tui.input.keys import MODIFIERS, PASTE, TEXT, Key
+from zot.frontends.tui.input.keys import MAX_DRAFT, MODIFIERS, PASTE, TEXT, Key
 
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
+ESCAPE_WAIT, SEQUENCE_WAIT = 0.02, 0.5  # seconds for what may follow an escape, and for the rest of a sequence
+_CTRL_C = ("\x03", "\x1b[99;5u")
 _TOKEN = re.compile(r"\x1b?(?:\x1b\[[0-?]*[ -/]*[@-~]|\x1bO[A-Za-z])|\x1b[^\x1b]|[^\x00-\x1f\x7f]+|.", re.DOTALL)
-_UNFINISHED = re.compile(r"\x1b(\[[0-?]*[ -/]*|O)?\Z")
+_UNFINISHED = re.compile(r"\x1b?\x1b(\[[0-?]*[ -/]*|O)?\Z")
 _KITTY = re.compile(r"\x1b\[(?P<code>\d{1,6})(?::\d*(?::(?P<latin>\d{1,3}))?)?(?:;(?P<held>\d{1,3}))?u")
 _XTERM = re.compile(r"\x1b\[27;(?P<held>\d{1,3});(?P<code>\d{1,6})~")
 _HELD = re.compile(r"(\x1b\[\d+);(\d{1,3})([A-Z~])")
@@ -25,15 +29,19 @@ _RENAMED = {"c-m": "enter", "c-i": "tab", "c-h": "backspace", "c-@": "ctrl+space
 class Decoder:
     def __init__(self) -> None:
         self._rest = ""
-        self._pasted: list[str] | None = None
+        self._pasted: io.StringIO | None = None
 
     @property
-    def undecided(self) -> bool:
-        """Whether what came last is the escape key or the start of a sequence. Only a pause tells."""
-        return bool(self._rest) and self._pasted is None
+    def patience(self) -> float:
+        """Seconds to wait for more. What came last may be a key or the start of a sequence, and only a pause tells."""
+        if not self._rest or self._pasted:
+            return math.inf
+        return ESCAPE_WAIT if self._rest.endswith("\x1b") else SEQUENCE_WAIT
 
     def feed(self, text: str, *, paused: bool = False) -> list[Key]:
         keys: list[Key] = []
+        if self._pasted and text in _CTRL_C:  # the way out of a paste whose end was lost
+            text = PASTE_END
         text, self._rest = self._rest + text, ""
         while text:
             if self._pasted is None:
@@ -41,15 +49,15 @@ class Decoder:
                 if not starts and not paused and (unfinished := _UNFINISHED.search(typed)):
                     typed, self._rest = typed[: unfinished.start()], unfinished[0]
                 keys += filter(None, map(_key, _TOKEN.findall(typed)))
-                self._pasted = [] if starts else None
+                self._pasted = io.StringIO() if starts else None
             else:
                 pasted, ends, text = text.partition(PASTE_END)
+                if not ends:
+                    pasted, self._rest = pasted[: -len(PASTE_END)], pasted[-len(PASTE_END) :]
+                self._pasted.write(pasted[: MAX_DRAFT + 1 - self._pasted.tell()])  # enough to have it refused
                 if ends:
-                    keys.append(Key(PASTE, "".join([*self._pasted, pasted])))
+                    keys.append(Key(PASTE, self._pasted.getvalue()))
                     self._pasted = None
-                else:
-                    self._pasted.append(pasted[: -len(PASTE_END)])
-                    self._rest = pasted[-len(PASTE_END) :]
         return keys
 
 

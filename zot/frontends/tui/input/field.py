@@ -8,7 +8,7 @@ from zot.frontends.tui.text.lines import Line, Span, cells, fit, hang, rows
 from zot.text import inert
 
 NEAR = 4_096  # characters
-MAX_UNDO = 100
+MAX_UNDO, MAX_UNDO_SIZE = 100, 20_000_000  # steps, and characters in all of them
 
 
 class Field:
@@ -22,7 +22,7 @@ class Field:
 
     def replace(self, text: str, start: int = 0, end: int | None = None) -> None:
         """Put `text` in place of a range, by default of all. The cursor goes to its end."""
-        self._earlier.append((self.text, self.cursor))
+        self._remember(self.text, self.cursor)
         text = inert(text.replace("\r\n", "\n").replace("\r", "\n"))
         text = text.strip("\n").replace("\n", " ") if self._one_line else text
         self.text = self.text[:start] + text + (self.text[end:] if end is not None else "")
@@ -47,7 +47,8 @@ class Field:
 
             before = self.text, self.cursor
             self.text, self.cursor = edit(action, *before, repeated=action == last)
-            self._earlier += [before] * (self.text != before[0])
+            if self.text != before[0]:
+                self._remember(*before)
         else:
             return False
         self._last = action or key.name
@@ -76,6 +77,11 @@ class Field:
         if top + height < len(near):
             marked[-1][0] = "muted", "↓".ljust(cells(mark[1]))
         return View(marked, (at - top, cells(mark[1]) + cells(self._shown(near[at][0], self.cursor))))
+
+    def _remember(self, text: str, cursor: int) -> None:
+        while self._earlier and sum(len(each) for each, _ in self._earlier) > MAX_UNDO_SIZE:
+            self._earlier.popleft()
+        self._earlier.append((text, cursor))
 
     def _shown(self, start: int, end: int) -> str:
         return "•" * (end - start) if self._secret else self.text[start:end].replace("\t", " ")

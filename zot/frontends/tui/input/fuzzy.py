@@ -25,7 +25,11 @@ class Index:
         exact = "".join(rf"(?>[^\n]*?{word})" if n else word for n, word in enumerate(map(re.escape, words)))
         loose = r"\n" + "".join(rf"[^{letter}\n]*+{letter}" for letter in letters)
         by_words = "".join(rf"(?>{letter}|.*?(?<![a-z]){letter})" for letter in letters)  # as `sesnet` in `session_net`
-        ranks = [(self.levels[0], rf"\n{exact}"), *((chunks, exact) for chunks in self.levels if words)]
+        ranks = [(self.levels[0], rf"\n{exact}")]
+        if words:  # the look behind comes second, so that the search can skip from one place of the word to the next
+            first = re.escape(words[0])
+            ranks += [(self.levels[0], rf"{first}(?<![^\W_]{first}){exact.removeprefix(first)}")]
+            ranks += [(chunks, exact) for chunks in self.levels]
         seen: set[int] = set()
 
         def unseen(numbers: Iterable[int]) -> list[int]:

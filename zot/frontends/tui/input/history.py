@@ -7,15 +7,15 @@ from pathlib import Path
 
 from zot.config.home import make_private_folder, private_opener, save_private
 from zot.fields import text_at
-from zot.text import json_line
+from zot.text import decode, json_line
 
 KEPT_BYTES = 2 * 1024 * 1024  # when the file has grown to twice this
 MAX_STORED = 100_000  # characters of one entry; a longer one is remembered until zot exits
 
 
 class History:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, *, saves: bool = True) -> None:
+        self._path, self._saves = path, saves
         self._back = 0  # how far the editor has gone
 
     @cached_property
@@ -23,8 +23,8 @@ class History:
         """Oldest first, and each only once."""
         found = []
         with suppress(OSError):
-            for line in self._path.read_bytes().split(b"\n"):
-                with suppress(ValueError):
+            for line in decode(self._path.read_bytes()).split("\n"):
+                with suppress(ValueError, RecursionError):
                     found.append(text_at(json.loads(line), "text"))
         return list(filter(None, dict.fromkeys(reversed(found))))[::-1]
 
@@ -33,7 +33,7 @@ class History:
         if not text.strip() or self.entries[-1:] == [text]:
             return
         self.entries = [*(entry for entry in self.entries if entry != text), text]
-        if len(text) <= MAX_STORED:
+        if self._saves and len(text) <= MAX_STORED:
             with suppress(OSError):  # a full disk is the session's to report
                 self._store(json_line({"text": text}))
 
@@ -51,7 +51,9 @@ class History:
 
     def _store(self, line: bytes) -> None:
         make_private_folder(self._path.parent)
-        with open(self._path, "ab", opener=private_opener) as file:
-            size = file.tell() + file.write(line)
+        with open(self._path, "a+b", opener=private_opener) as file:
+            file.seek(max(file.tell() - 1, 0))
+            torn = file.read(1) not in b"\n"
+            size = file.tell() + file.write(b"\n" * torn + line)
         if size > 2 * KEPT_BYTES:
             save_private(self._path, self._path.read_bytes()[-KEPT_BYTES:].partition(b"\n")[2])

@@ -14,8 +14,6 @@ from zot.frontends.tui.input.keys import Key
 if TYPE_CHECKING:
     from zot.frontends.tui.input.decoding import Decoder
 
-ESCAPE_WAIT = 0.02  # seconds for the rest of a sequence
-
 if sys.platform == "win32":
     from prompt_toolkit.input.win32 import Win32Input
     from prompt_toolkit.keys import Keys
@@ -96,7 +94,7 @@ class Keyboard:
 
     async def keys(self) -> list[Key]:
         """The first call is slow: it loads prompt-toolkit."""
-        with trio.move_on_after(ESCAPE_WAIT if self._decoder.undecided else float("inf")) as pause:
+        with trio.move_on_after(self._decoder.patience) as pause:
             await self.source.wait()
         async with self.lock:
             return self._decoder.feed(self.source.read(), paused=pause.cancelled_caught)

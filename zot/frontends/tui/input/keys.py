@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from actors.values import frozen
 
 TEXT, PASTE = "text", "paste"
+MAX_DRAFT = 10_000_000  # characters, which is more than any model takes
 
 ACTIONS = {  # the usual keys, and what /help says
     "send": ("enter", "send, or queue while the agent works"),
@@ -20,7 +21,7 @@ ACTIONS = {  # the usual keys, and what /help says
     "search-history": ("ctrl+r", "search earlier prompts"),
     "complete": ("tab", "complete a command or path"),
     "external-editor": ("ctrl+g", "write in $VISUAL or $EDITOR"),
-    "paste-image": ("ctrl+v", "attach the clipboard's image"),
+    "paste-image": ("ctrl+v", "attach the clipboard's image, or paste its text"),
     "next-model": ("ctrl+p", "next of the recent models"),
     "next-reasoning": ("shift+tab", "next reasoning level"),
     "pager": ("ctrl+o pageup", "read the whole transcript, unfolded"),

@@ -80,13 +80,14 @@ class Pager(Asking[None]):
         self._news = f"not found: {text}"
 
     def _hits(self, entry: int, step: int, after: Place | None) -> Iterator[Place]:
-        """Text that a wrap or markup has broken up is found at the top of its part."""
-        if self._sought not in _text_of(self._entries[entry]).lower():
+        """Text that a wrap has broken up is found at the top of its part."""
+        sought = _bare(self._sought)
+        if sought not in _bare(_text_of(self._entries[entry])):
             return
         for part, content in list(enumerate(self._parts(entry)))[::step]:
-            if not (after and (part - after[1]) * step < 0) and self._sought in _text_of(content).lower():
+            if not (after and (part - after[1]) * step < 0) and sought in _bare(_text_of(content)):
                 rows = [n for n, line in enumerate(self._rows(entry, part)) if self._sought in plain(line).lower()]
-                hits = ((entry, part, row) for row in rows[::step] or [0])
+                hits = ((entry, part, row) for row in rows[::step] or [0] * (sought == self._sought))
                 yield from (hit for hit in hits if not after or (hit > after if step > 0 else hit < after))
 
     def _command(self, name: str, key: Key) -> None:
@@ -164,6 +165,11 @@ def _cached(cache: dict[K, tuple[object, V]], key: K, source: object, make: Call
 
 def prompts_in(entries: Iterable[Entry]) -> dict[int, Message]:
     return {n: entry for n, entry in enumerate(entries) if isinstance(entry, Message) and entry.is_prompt}
+
+
+def _bare(text: str) -> str:
+    """People search for what they see, which has lost these marks."""
+    return text.lower().replace("*", "").replace("`", "")
 
 
 def _text_of(entry: Entry | Passage) -> str:

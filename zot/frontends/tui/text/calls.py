@@ -70,4 +70,4 @@ def _more(hidden: int, key: str) -> Line:
 
 def _output(text: str) -> list[Line]:
     """Colours are dropped, and a progress bar's every state gets a line. Other controls are spelled out."""
-    return styled(re.sub("\r+\n?", "\n", _COLOR.sub("", text)), "muted") if text else []
+    return styled(re.sub("\r+\n?", "\n", _COLOR.sub("", text)).expandtabs(), "muted") if text else []

@@ -140,7 +140,7 @@ def _table(rows: Sequence[Sequence[str]], width: int) -> list[Line]:
     table = [list(map(single, row)) for row in rows]
     usual = [row for row in table if sum(cells(text) + 2 for text in row[:-1]) <= max(width * 0.4, 30)]
     widths = [max(map(cells, column)) + 2 for column in zip(*(usual or table), strict=True)][:-1]
-    indent = min(sum(widths), width * 3 // 5)
+    indent = min(sum(widths), max(width * 3 // 5, width - 16))
     lines: list[Line] = []
     for *first, last in table:
         lead = "".join(text + " " * max(each - cells(text), 2) for text, each in zip(first, widths, strict=True))

@@ -31,7 +31,7 @@ def protocol(setting: str) -> str:
 
 def render(image: Image, by: str, width: int) -> Line:
     if by != "off":
-        with suppress(OSError, ValueError, SyntaxError):
+        with suppress(Exception):  # Pillow has many ways to refuse a picture, and none may keep a session from opening
             return [(RAW, _sequence(image, by, min(width, MAX_COLUMNS)))]
     return [("muted", f"[image: {image.mime_type.removeprefix('image/')}, {count(len(image.data) * 3 / 4)}B]")]
 
@@ -45,11 +45,13 @@ def _sequence(image: Image, by: str, columns: int) -> str:
         raise ValueError("no cell has that shape")
     picture = PIL.Image.open(io.BytesIO(base64.b64decode(image.data)), formats=("PNG", "JPEG", "GIF", "WEBP"))
     picture.thumbnail((max(columns, 1) * CELL_PIXELS, MAX_ROWS * CELL_PIXELS * aspect))
-    picture.convert("RGBA").save(png := io.BytesIO(), "PNG", compress_level=1)
-    data, columns = base64.b64encode(png.getvalue()).decode(), math.ceil(picture.width / CELL_PIXELS)
+    columns, rows = math.ceil(picture.width / CELL_PIXELS), math.ceil(picture.height / CELL_PIXELS / aspect)
+    whole_cells = (0, 0, columns * CELL_PIXELS, round(rows * CELL_PIXELS * aspect))  # what is added is transparent
+    picture.convert("RGBA").crop(whole_cells).save(png := io.BytesIO(), "PNG", compress_level=1)
+    data = base64.b64encode(png.getvalue()).decode()
     if by == "iterm2":
         return f"\x1b]1337;File=inline=1;size={png.tell()};width={columns}:{data}\a"
-    first = f"a=T,f=100,q=2,c={columns},"
+    first = f"a=T,f=100,q=2,c={columns},r={rows},"  # given only the columns, older Kittys keep the height in pixels
     return "".join(
         f"\x1b_G{'' if at else first}m={int(at + CHUNK < len(data))};{data[at : at + CHUNK]}\x1b\\"
         for at in range(0, len(data), CHUNK)
