@@ -97,6 +97,13 @@ async def test_a_search_that_could_find_nothing_says_why(tree, arguments, compla
         await tree.grep(**arguments)
 
 
+@pytest.mark.parametrize("pattern", ["^needle$", r"^needle(?!\w)"])
+async def test_lines_are_counted_through_a_long_file(tree, pattern):
+    tree.put("long", ("\ufeff" + ("needle\r\n" + "other\r\n" * 19_999) * 3).encode("utf-16-le"))
+    text = (await tree.grep(pattern=pattern, path="long")).text
+    assert text.split("\n") == [f"long:{n}:needle" for n in (1, 20_001, 40_001)]
+
+
 async def test_a_glob_may_start_with_the_folder_s_own_path(tree):
     assert (await tree.find(pattern=f"{tree.folder}/src/*.py")).text == "src/app.py"
 

@@ -3,7 +3,6 @@
 Hidden files count; `.git`, links, and whatever `.gitignore`, `.ignore` or `.git/info/exclude` names do not.
 """
 
-import io
 import itertools
 import os
 import re
@@ -12,13 +11,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from zot.text import SNIFF, encoding_of, is_binary
+from zot.text import SNIFF, decode, encoding_of, is_binary
 from zot.tools.ignore import ignored, matcher, rules_above, with_rules_of
 from zot.tools.processes import find_program
 
 RIPGREP_FLAGS = ("--no-config", "--hidden", "--no-require-git", "--no-messages", "--null", "--glob=!.git")
 MAX_WIDTH = 300  # characters of a matching line
-BLOCK = 1 << 18  # characters
+BLOCK = 1 << 16
+# What could miss in many lines though it matches in one of them, or could run on for long past a line's end
+_BY_LINE_ONLY = r"\(\?[^:P]|\\[ABDWZz]|\[\^|[*+?}]\+|\\s\\S|\\S\\s"
 
 Hit = tuple[str, int, str]  # a path under the root, a line's number, and its text
 
@@ -36,27 +37,41 @@ def find(root: Path, glob: str, limit: int) -> list[str]:
 def grep(root: Path, pattern: str, glob: str, ignore_case: bool, limit: int) -> list[Hit]:
     """Up to `limit` matching lines in the file or tree at `root`."""
     try:
-        search = re.compile(pattern, re.IGNORECASE if ignore_case else 0).search
+        regex = re.compile(pattern, re.MULTILINE | (re.IGNORECASE if ignore_case else 0))
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"bad pattern: {error}") from None
     folder, names = (root, _walk(root)) if root.is_dir() else (root.parent, iter([root.name]))
-    hits = (hit for name in filter(matcher(glob), names) for hit in _search(str(folder), name, search))
+    search, glance = regex.search, not re.search(_BY_LINE_ONLY, pattern)
+    hits = (hit for name in filter(matcher(glob), names) for hit in _search(str(folder), name, search, glance))
     return sorted(itertools.islice(hits, limit))
 
 
-def _search(folder: str, name: str, search: Callable[[str], object]) -> Iterator[Hit]:
-    """The lines of a block go through `search` with no Python between them."""
-    with suppress(OSError), open(os.path.join(folder, name), "rb") as raw:
-        if is_binary(start := raw.read(SNIFF)):
-            return
-        raw.seek(0)
-        file, first = io.TextIOWrapper(raw, encoding_of(start), "replace", newline="\n"), 1
-        while block := file.read(BLOCK) + file.readline():
+def _search(folder: str, name: str, search: Callable[[str], object], glance: bool) -> Iterator[Hit]:
+    """With `glance`, a block is split into lines only if there is a match in the whole."""
+    with suppress(OSError):
+        first = 1
+        for block in _blocks(os.path.join(folder, name)):
             block = block.replace("\r\n", "\n") if "\r" in block else block
-            lines = block.removeprefix("\ufeff").removesuffix("\n").split("\n")
-            for index in itertools.compress(itertools.count(), map(search, lines)):
-                yield name, first + index, lines[index][:MAX_WIDTH]
-            first += len(lines)
+            if not glance or search(block):
+                lines = block.removesuffix("\n").split("\n")
+                for index in itertools.compress(itertools.count(), map(search, lines)):
+                    yield name, first + index, lines[index][:MAX_WIDTH]
+            first += block.count("\n")
+
+
+def _blocks(path: str) -> Iterator[str]:
+    """A text file in runs of whole lines. Most files are one."""
+    with open(path, "rb", buffering=0) as raw:
+        start = raw.read(BLOCK)
+        is_all = not raw.read(1)
+    if not start or is_binary(start[:SNIFF]):
+        return
+    if is_all:
+        yield decode(start)
+        return
+    with open(path, encoding=encoding_of(start), errors="replace", newline="\n") as file:
+        while block := file.read(BLOCK) + file.readline():
+            yield block.removeprefix("\ufeff")
 
 
 def _walk(root: Path) -> Iterator[str]:
