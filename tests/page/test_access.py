@@ -1,6 +1,12 @@
+from pathlib import Path
+
 from playwright.sync_api import expect
 
 from tests.page.browser import PHONE
+from tests.support.manual import example
+from tests.support.server import said
+
+STORED = Path(__file__).parents[1] / "stored/web"
 
 
 def sign_in(window, name, password):
@@ -27,6 +33,18 @@ def test_the_secret_leaves_the_address_and_can_be_typed_in_an_installed_app(web,
     app.ready().talk("hello")
 
 
+def test_what_an_earlier_page_stored_opens_and_the_protocols_example_runs(zot, web, visit, server):
+    (zot.home / "web/secret").write_bytes(b"\xef\xbb\xbf" + (STORED / "secret").read_bytes())  # as Notepad saves it
+    window = visit(web.origin, f"Object.assign(localStorage, {(STORED / 'local-storage.json').read_text()})").ready()
+    expect(window.editor).to_have_value("never arrived\n\na draft")
+    expect(window("html")).to_have_css("color-scheme", "dark")
+
+    script = example("docs/web-protocol.md", "new WebSocket").replace("8080", str(web.port))
+    with window.page.expect_console_message(lambda line: line.text == "done"):
+        window.page.evaluate(f"token => {{ {script} }}", (STORED / "secret").read_text().strip())
+    assert said(server.last) == ["hello"]
+
+
 def test_a_guest_sees_only_a_chat_of_their_own(zot, web, window, server):
     window.talk("the owner's plan")
     window.editor.fill("the owner's draft")
@@ -46,4 +64,5 @@ def test_a_guest_sees_only_a_chat_of_their_own(zot, web, window, server):
     window.answer("haiku 4-5")
     expect(window("#model")).to_contain_text("haiku")
     zot.command("web", "users", "remove", "guest")
+    window.send("or the server notices within 5 s")
     expect(window.button("Sign in")).to_be_visible()

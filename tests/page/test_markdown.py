@@ -75,6 +75,8 @@ def elsewhere():
 def test_markdown_has_the_same_shape_whole_as_a_character_at_a_time(window):
     drawn = window.page.evaluate(DRAW, list(SHAPES))
     assert dict(zip(SHAPES, drawn, strict=True)) == {text: [shape, True] for text, shape in SHAPES.items()}
+    drawn = "text => import('./js/markdown/blocks.js').then(({ markdown }) => markdown(text).textContent)"
+    assert window.page.evaluate(drawn, "*a* " * 5_001) == "*a* " * 5_001
     dice = random.Random(1)
     texts = ["".join(dice.choices(BITS, k=dice.randrange(25))) for _ in range(300 * ROUNDS)]
     assert min(window.page.evaluate(INSPECT, texts), key=len, default=None) is None

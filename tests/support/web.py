@@ -1,7 +1,9 @@
 """The real `zot web` on a free port, and a client of its socket."""
 
+import hashlib
 import itertools
 import json
+import secrets
 import socket
 from urllib.parse import urlencode, urlsplit
 
@@ -37,11 +39,16 @@ class Web:
         return self.http("POST", "/login", json={"name": name, "password": password})
 
     def guest(self, name):
-        """The pass of a new account."""
-        self.add_user(name)
-        return self.log_in(name).json()["token"]
+        """The pass of a new account, which has no password: hashing one is slow."""
+        path, token = self.zot.home / "web/users.json", secrets.token_hex()
+        users = json.loads(path.read_text())["users"] if path.exists() else {}
+        users[name] = {"id": token[:16], "passes": {hashlib.sha256(token.encode()).hexdigest(): 2**40}}
+        (draft := path.with_suffix(".new")).write_text(json.dumps({"users": users}))
+        draft.replace(path)
+        return token
 
     def http(self, method, path, **options):
+        options.setdefault("verify", self.origin.startswith("https"))  # loading the authorities is slow
         return httpx.request(method, self.origin + path, trust_env=False, timeout=60, **options)
 
 

@@ -133,6 +133,8 @@ def test_the_model_sends_images_and_files_but_never_the_token(bot, api, server, 
     (zot.work / "plot.png").write_bytes(picture())
     (zot.work / "réport.txt").write_text("figures")
     (zot.work / "empty").touch()
+    with (zot.work / "huge").open("wb") as huge:
+        huge.truncate(1 << 40)
     api.faults["sendPhoto"] = [BAD_GATEWAY, None, bad("PHOTO_INVALID_DIMENSIONS")]
     server.script = [
         use("telegram_send_image", path="plot.png", caption="the plot"),
@@ -141,6 +143,7 @@ def test_the_model_sends_images_and_files_but_never_the_token(bot, api, server, 
         bash(f"rm plot.png; echo {TOKEN}"),
         use("telegram_send_image", path="réport.txt"),
         use("telegram_send_file", path="empty"),
+        use("telegram_send_file", path="huge"),
         use("telegram_send_file", path=str(zot.home / "bot.json")),
         say(f"It is {TOKEN}, or [this](https://example.com/{SECRET})."),
     ]
@@ -151,7 +154,7 @@ def test_the_model_sends_images_and_files_but_never_the_token(bot, api, server, 
         ("document", "réport.txt", b"figures", ""),
     ]
     bot.expect("long long")
-    for result, words in zip(server.last.results[-3:], ("not a PNG", "1 byte", "token"), strict=True):
+    for result, words in zip(server.last.results[-4:], ("not a PNG", "1 byte", "50 MiB", "token"), strict=True):
         assert words in result
     assert not list(zot.home.glob("telegram/outgoing/*"))
 

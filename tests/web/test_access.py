@@ -54,7 +54,8 @@ def test_other_addresses_need_tls(zot, tmp_path):
 def test_passwords_are_hashed_and_tries_are_limited(zot, web):
     assert web.log_in("admin", "admin").status_code == 401
     assert "8 to" in zot.command("web", "users", "add", "one", stdin="short\n").stderr
-    token = web.guest("one")
+    web.add_user("one")
+    token = web.log_in("one").json()["token"]
     stored = zot.home / "web/users.json"
     assert stat.S_IMODE(stored.stat().st_mode) == 0o600 and not re.search(f"horse|{token}", stored.read_text())
     assert web.http("GET", f"/me?token={token}").json() == {"name": "one", "owner": False}
@@ -67,7 +68,8 @@ def test_passwords_are_hashed_and_tries_are_limited(zot, web):
 
 
 def test_two_accounts_stay_apart_from_each_other_and_from_the_owner(zot, web):
-    clients = {"owner": web.follow(), **{name: web.follow(web.guest(name)) for name in ("one", "two")}}
+    tokens = {"owner": web.token, "one": web.guest("one"), "two": web.guest("two")}
+    clients = {name: web.follow(token) for name, token in tokens.items()}
     for name, client in clients.items():
         client.prompt(f"secret of {name}")
         client.ok("open_session", chat="work/plan")
@@ -79,7 +81,7 @@ def test_two_accounts_stay_apart_from_each_other_and_from_the_owner(zot, web):
             for command in ("open_session", "rename_session", "delete_session"):
                 assert "no session has" in client.ask(command, session_id=other, title="x")["error"]
     assert "cannot name a chat" in clients["one"].ask("open_session", chat="../../../sessions/x")["error"]
-    stranger = web.connect(web.log_in("one").json()["token"], session_id=clients["two"].session_id)
+    stranger = web.connect(tokens["one"], session_id=clients["two"].session_id)
     assert "no session has" in stranger.receive()["message"]
 
 
@@ -117,7 +119,8 @@ def test_promoting_warns_and_every_change_ends_the_account_s_sockets(zot, web):
         assert (guest := web.follow(token)).ask("command", line="!true")["success"] == (rights == "all rights")
     zot.command("web", "users", "remove", "one")
     assert web.connect(token).status == 401
-    assert web.follow(web.guest("one")).ok("list_sessions") == {"sessions": []}
+    web.add_user("one")
+    assert web.follow(web.log_in("one").json()["token"]).ok("list_sessions") == {"sessions": []}
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

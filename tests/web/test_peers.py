@@ -95,6 +95,13 @@ def test_a_client_that_leaves_with_commands_unanswered_lets_go_of_its_session(we
     wait_until(lambda: other.ask("delete_session", session_id=stalled.session_id)["success"], 20)
 
 
+def test_only_so_many_commands_run_at_once(web):
+    client = web.follow()
+    for number in range(33):
+        client.send("command", id=str(number), line="/reasoning")
+    assert "32 are" in client.until("response", id="32")[-1]["error"]
+
+
 def test_a_guest_has_limits(web, server, held):
     server.script = [held(say("late"))]
     client = web.follow(token := web.guest("one"))

@@ -120,7 +120,7 @@ def test_agents_models_and_the_tools_switch(zot, server):
 
 
 def test_a_viewer_that_does_not_read_holds_up_nobody(web, server):
-    server.script = [say(*["x" * 500] * 30_000)]
+    server.script = [say(*["x" * 10_000] * 1_000, *"x" * 11_000)]
     stalled = web.follow()
     assert web.connect(session_id=stalled.session_id).prompt("go")[-1]["reason"] == "end"
     while (frame := stalled.receive())["type"] != "done" and len(frame.get("messages", ())) < 2:

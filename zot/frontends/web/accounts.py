@@ -22,6 +22,7 @@ from zot.config.home import save_private
 from zot.config.saved import read_object, write_object
 from zot.fields import get
 from zot.oauth.lock import locked
+from zot.text import decode
 
 MIN_PASSWORD, MAX_PASSWORD = 8, 1_024
 PASS_LIFE = 30 * 86_400  # seconds
@@ -44,9 +45,10 @@ class Accounts:
         self._path, self._secret = home / "web/users.json", home / "web/secret"
 
     def secret(self, *, renew: bool = False) -> str:
-        if renew or not self._secret.is_file() or len(self._secret.read_bytes().strip()) < 32:
-            save_private(self._secret, secrets.token_urlsafe(32).encode() + b"\n")
-        return self._secret.read_bytes().strip().decode(errors="replace")
+        secret = decode(self._secret.read_bytes()).strip() if self._secret.is_file() else ""
+        if renew or len(secret) < 32:
+            save_private(self._secret, f"{(secret := secrets.token_urlsafe(32))}\n".encode())
+        return secret
 
     def holder_of(self, token: str) -> Person | None:
         if hmac.compare_digest(_digest(token), _digest(self.secret())):
