@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from tests.tui.test_parts import marks
 from zot.frontends.tui.text import blocks, code, markdown
 from zot.frontends.tui.text.lines import plain
+from zot.frontends.tui.text.stream import KEPT, Stream
 from zot.frontends.tui.text.theme import Theme
 
 BLOCKS = [
@@ -35,6 +36,7 @@ BLOCKS = [
 
 
 SCRAPS = [
+    "and so on " * 11,
     *(
         "\n",
         "\n",
@@ -83,11 +85,11 @@ def shown(text, width=40):
 
 def streamed(text, step, width=40):
     """The final lines, and every line that was in the tail on the way."""
-    flow, lines, tails = markdown.Stream(), [], []
+    flow, lines, tails = Stream(), [], []
     for at in range(0, len(text), step):
         flow.feed(text[at : at + step])
         lines += flow.advance(width)
-        tails += flow.tail(width)
+        tails += flow.tail
     return lines + flow.finish(width), tails
 
 
@@ -140,6 +142,15 @@ def test_markdown_hides_nothing(text, lines):
     assert shown(text) == lines
 
 
+def test_a_long_paragraph_is_let_go_row_by_row_and_keeps_its_width():
+    text, flow, lines = "- " + "a_b **c** `d*` words " * 30, Stream(), []
+    for n, word in enumerate(re.findall(r"\S+ ", text)):
+        flow.feed(word)
+        lines += flow.advance(40 if n < 60 else 20)
+        assert len(flow.tail) <= KEPT
+    assert lines + flow.finish(20) == markdown.render(text, 40)
+
+
 def test_a_long_table_starts_again_under_its_header():
     lines = shown("n|m\n-|-\n" + "".join(f"{n}|x\n" for n in range(250)))
     assert [line.split()[0] for line in lines if line.endswith("x")] == list(map(str, range(250)))
@@ -155,13 +166,13 @@ def test_the_last_code_keeps_its_tabs_and_leaves_its_list():
     [("```python\nclass A:\n", "    x = 1\n"), ("1. a\n   ```\n", "   x\n"), ("- a\n", "  - b\n"), ("", "> a\n")],
 )
 def test_a_whole_line_is_let_go_at_once_and_not_read_again(opening, piece, monkeypatch):
-    flow, tokens, lexed = markdown.Stream(), code._tokens, []
+    flow, tokens, lexed = Stream(), code._tokens, []
     monkeypatch.setattr(code, "_tokens", lambda lexer, text: lexed.append(text.count("\n")) or tokens(lexer, text))
     flow.feed(opening)
     flow.advance(80)
     for _ in range(100):
         flow.feed(piece)
-        assert len(flow.advance(80)) == 1 and not flow.tail(80)
+        assert len(flow.advance(80)) == 1 and not flow.tail
     assert max(lexed, default=0) <= 3
 
 

@@ -39,6 +39,13 @@ def test_a_diff_s_lines_are_not_taken_for_headers():
     assert list(map(plain, diff.render(text, 40))) == lines
 
 
+def test_a_diff_of_wide_characters_ends_in_a_window_narrower_than_its_margin():
+    assert list(map(plain, diff.render("@@ -0,0 +1000 @@\n+漢字漢字漢字漢字", 1))) == [
+        "1000 + 漢",
+        *(f"{c:>8}" for c in "字漢字漢字漢字"),
+    ]
+
+
 SEQUENCES = {
     "\r": "enter",
     "\x1b\r": "alt+enter",

@@ -10,7 +10,7 @@ from zot.display import count, one_line, plural, typed
 from zot.frontends.tui.text import calls
 from zot.frontends.tui.text.entries import Call, Entry, Look, Remark, entries_of, is_terse, parts_of, render
 from zot.frontends.tui.text.lines import Line, wrap
-from zot.frontends.tui.text.markdown import Stream
+from zot.frontends.tui.text.stream import Stream
 from zot.slash import shell
 
 REPLAYED = 300  # lines of a session that is resumed; the pager has the rest
@@ -45,7 +45,7 @@ class Transcript:
 
     def tail(self) -> list[Line]:
         look = self._look()
-        written = self._stream.tail(look.width) if self._stream else []
+        written = self._stream.tail if self._stream else []
         lines = [Line()] * bool(written and not self._spaced) + written
         for n, pending in enumerate(self._pending.values()):
             block = calls.running(pending.call, pending.output, pending.started, look.width, look.cwd)

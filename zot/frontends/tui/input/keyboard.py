@@ -51,6 +51,9 @@ else:
     import tty
     from contextlib import suppress
 
+    def _has_input() -> bool:
+        return bool(select.select([0], [], [], 0)[0])
+
     class Source:
         def __init__(self) -> None:
             self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -70,11 +73,15 @@ else:
                     termios.tcsetattr(0, termios.TCSANOW, usual)
 
         async def wait(self) -> None:
-            await trio.lowlevel.wait_readable(0)
+            try:
+                await trio.lowlevel.wait_readable(0)
+            except OSError:  # macOS's kqueue refuses /dev/tty, as in `zot </dev/tty`
+                while not _has_input():  # noqa: ASYNC110
+                    await trio.sleep(0.01)
 
         def read(self) -> str:
             """Raises `EOFError` or `OSError` once the terminal is gone."""
-            if not select.select([0], [], [], 0)[0]:  # an editor has taken it meanwhile
+            if not _has_input():  # an editor has taken it meanwhile
                 return ""
             if not (data := os.read(0, 1 << 16)):
                 raise EOFError

@@ -13,8 +13,8 @@ from zot.frontends.tui.input.keys import Key
 from zot.frontends.tui.overlays.overlay import Asking, cancels, stack
 from zot.frontends.tui.overlays.questions import MARK
 from zot.frontends.tui.screen import View
-from zot.frontends.tui.text import markdown
 from zot.frontends.tui.text.lines import Line, hang, styled, wrap
+from zot.frontends.tui.text.stream import Stream
 
 GUTTER = ("accent", "│ ")
 _STEPS = {"up": 1, "down": -1, "pageup": 10, "pagedown": -10}
@@ -25,19 +25,19 @@ class _Exchange:
 
     def __init__(self, question: str) -> None:
         self.question, self.answer, self.error = question, "", ""
-        self._stream, self._fed, self._width = markdown.Stream(), "", 0
+        self._stream, self._fed, self._width = Stream(), "", 0
         self._final: list[Line] = []
 
     def lines(self, width: int) -> list[Line]:
         if width != self._width or not self.answer.startswith(self._fed):
-            self._stream, self._fed, self._width = markdown.Stream(), "", width
+            self._stream, self._fed, self._width = Stream(), "", width
             self._final = wrap(styled(f"› {self.question}\n", "bold"), width)
         if fresh := self.answer[len(self._fed) :]:
             self._stream.feed(fresh)
             self._fed = self.answer
             self._final += wrap(self._stream.advance(width), width)
         note = styled(self.error, "error") if self.error else styled("…", "muted") * (not self.answer)
-        return self._final + wrap([*self._stream.tail(width), *note, []], width)
+        return self._final + wrap([*self._stream.tail, *note, []], width)
 
 
 class Aside(Asking[None]):

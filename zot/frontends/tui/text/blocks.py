@@ -12,6 +12,7 @@ from zot.frontends.tui.text.lines import Span
 
 MAX_DEPTH = 20  # quotes and lists within each other; further marks show as text
 TABLE_ROWS = 100  # after so many, a table starts again under its header
+FIRST_CELL = 100  # characters, within which the header of a table has a bar
 BAR = ("rule", "│ ")
 _QUOTE = re.compile(r" {0,3}> ?")
 _ITEM = re.compile(r" {0,3}([-+*]|[0-9]{1,9}[.)])(?: {1,4}(?=[^ ])|[ \t]|\Z)")
@@ -108,7 +109,7 @@ class Reader:
         if kind == "fence":
             self._fence = _FENCE.match(rest)
             yield from [block._replace(kind="text")] * (block.lead != block.margin)  # an item's mark must show
-        if kind == "text" and "|" in text:
+        if kind == "text" and "|" in text[:FIRST_CELL]:
             self._held = block
         else:
             yield block

@@ -5,7 +5,7 @@ import re
 from zot.frontends.tui.text.lines import Line, styled, wrap
 from zot.frontends.tui.text.theme import FILL
 
-_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _STYLES = {"+": "added", "-": "removed"}
 
 

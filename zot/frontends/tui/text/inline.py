@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_inline import StateInline
 
-MAX_LINE = 20_000  # characters; a longer line is data, not prose
+MAX_LINE = 20_000  # characters; the rest of a longer line shows as written
 _MARKUP = re.compile(r"[*_`~\[<&\\]")  # most lines have none, and need no parser
+_OPENER = re.compile(r"[*`~\[<]|(?<![^\W_])_")
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "link"}
 _LITERAL = re.compile(
     r"""__+                                # __init__.py
@@ -43,9 +44,13 @@ def _parser() -> "MarkdownIt":
 
 def render(text: str, style: str) -> Line:
     text = text.strip(" \t")
-    if len(text) <= MAX_LINE and _MARKUP.search(text):
-        return list(_spans(text, style))
-    return [(style.strip(), single(text))] if text else []
+    line, rest = (_spans(text[:MAX_LINE], style), text[MAX_LINE:]) if _MARKUP.search(text, 0, MAX_LINE) else ([], text)
+    return line + [(style.strip(), single(rest))] * bool(rest)
+
+
+def is_closed(text: str) -> bool:
+    """Whether nothing that follows a space could change how `text` looks: no mark in it waits for its partner."""
+    return not any(_OPENER.search(piece) for style, piece in render(text, "") if "code" not in style)
 
 
 @functools.lru_cache(maxsize=512)

@@ -47,8 +47,9 @@ def single(text: str) -> str:
 
 def fit(text: str, start: int, width: int) -> int:
     """Where the row that begins at `start` is full. It holds one character at least."""
+    width = max(width, 1)  # a margin can be wider than the window
     if _is_narrow(text[start : start + width + 1]):
-        return min(start + max(width, 1), len(text))
+        return min(start + width, len(text))
     from wcwidth import iter_graphemes
 
     used, at = 0, start

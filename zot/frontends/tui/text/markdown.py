@@ -1,6 +1,5 @@
 """Markdown as lines. It keeps the author's line breaks, blank lines and numbers, and shows HTML and links as text."""
 
-import copy
 import itertools
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +10,6 @@ from zot.frontends.tui.text.lines import Line, clean, width_of, wrap
 
 INDENT = ("", "  ")  # of code, whose long lines are left for the terminal to wrap, so that they copy whole
 PASSAGE = 150  # lines of source
-GLIMPSE = 8_000  # characters at the end of a line that is not whole yet, which are laid out for each frame
 
 
 def render(text: str, width: int, style: str = "") -> list[Line]:
@@ -75,36 +73,3 @@ class Painter:
             case "rule":
                 return [[("rule", "─" * min(width, 40))]]
         return []
-
-
-class Stream:
-    """Markdown that is still being written. Source is dropped as soon as its lines are final."""
-
-    def __init__(self, style: str = "") -> None:
-        self._style, self._reader, self._painter = style, blocks.Reader(), Painter(style)
-        self._unread: list[str] = []
-        self._tail: tuple[int, list[Line]] | None = None  # with its width
-
-    def feed(self, text: str) -> None:
-        self._unread.append(text)
-        self._tail = None
-
-    def advance(self, width: int) -> list[Line]:
-        """The lines that have become final."""
-        *whole, partial = "".join(self._unread).split("\n")
-        self._unread = [partial]
-        return self._painter.paint((block for line in whole for block in self._reader.read(line)), width)
-
-    def tail(self, width: int) -> list[Line]:
-        """How the rest looks for now. It comes after `advance`."""
-        if not self._tail or self._tail[0] != width:
-            reader, partial = copy.copy(self._reader), "".join(self._unread)
-            partial = partial[max(len(partial) // GLIMPSE - 1, 0) * GLIMPSE :]  # in steps, so that rows stay put
-            found = [*(reader.read(partial) if partial.strip(" `~") else ()), *reader.finish()]
-            self._tail = width, Painter(self._style).paint((block._replace(language="") for block in found), width)
-        return self._tail[1]
-
-    def finish(self, width: int) -> list[Line]:
-        lines = self.advance(width)
-        self.feed("\n" * any(self._unread))
-        return lines + self.advance(width) + self._painter.paint(self._reader.finish(), width)
