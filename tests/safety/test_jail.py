@@ -9,6 +9,7 @@ from actors.failures import Failure, ToolError
 from tests.mcp.support import fake, write_servers
 from tests.safety.test_policy import Remote
 from tests.support.server import use
+from zot.safety.bounds import check_writable
 from zot.safety.confinement import Confinement, Scope
 from zot.safety.hazards import refuse_hazards
 from zot.safety.seatbelt import arguments_for
@@ -178,6 +179,15 @@ async def test_the_user_hears_of_what_their_own_git_would_run(house):
         await house.sh("true")
         await house.sh("mv .git other && echo 'gitdir: other' > .git")
     assert all(map(str.endswith, house.site.notices[-3:], ("fsmonitor = ./x", "hooks/pre-commit", "work/.git")))
+
+
+def test_on_a_mac_no_other_spelling_reaches_a_secret(monkeypatch):
+    monkeypatch.setattr("zot.safety.confinement.IGNORES_CASE", True)
+    scope = Scope((Path("/"), Path("/System/Volumes/Data/Users")), hidden=(Path("/Users/me/.ssh"), Path("/Users/me/é")))
+    secrets = "/Users/me/.SSH/id", "/System/Volumes/Data/users/me/.ssh/id", "/Users/me/e\u0301"
+    assert scope.may_read(Path("/Users/me/notes")) and not any(scope.may_read(Path(path)) for path in secrets)
+    with pytest.raises(Failure, match="out of reach"):
+        check_writable(Path("/users/ME/Zot/extensions"), Path("/Users/me"), Path("/Users/me/zot"), [])
 
 
 def test_a_seatbelt_profile_keeps_paths_out_of_its_text_and_lets_the_deepest_decide():

@@ -108,6 +108,14 @@ def test_a_rule_may_name_a_server_as_its_settings_do(name):
     assert verdict(policy(f'[tool_policy]\ndeny_list = [{{ tool = "{name}" }}]'), tool=tool, table="t") == "denied"
 
 
+def test_where_names_ignore_case_so_do_denials(monkeypatch):
+    rules = policy("""[tool_policy]
+        deny_list = [{ tool = "read", regex = '"path":"\\.env"' }, { regex_array = ["git", "push"] }]""")
+    for ignores, expected in (False, "free"), (True, "denied"):
+        monkeypatch.setattr("zot.safety.confinement.IGNORES_CASE", ignores)
+        assert verdict(rules, tool="read", path=".ENV") == verdict(rules, "ENV Git.exe push") == expected
+
+
 def test_tags_named_rules_and_agents():
     text = """
         [tool_policy]

@@ -12,7 +12,7 @@ from zot.config.home import make_private_folder
 from zot.config.settings import Settings
 from zot.parts import Site
 from zot.providers.directory import key_variables
-from zot.safety.confinement import Confinement, Scope, real
+from zot.safety.confinement import Confinement, Scope, may_lie_in, real
 from zot.safety.repository import git_folders
 from zot.safety.secrets import is_secret_variable, secret_places
 from zot.safety.tables import JailSettings
@@ -114,17 +114,18 @@ def check_writable(folder: Path, home: Path, zot_home: Path, secrets: Sequence[P
     def refuse(reason: str) -> Refused:
         return Refused(f"there can be no jail that may write to {folder}: {reason}")
 
-    if home.is_relative_to(folder):
+    if may_lie_in(home, folder):
         raise refuse("it holds your home folder; work in a project's folder")
     for secret in (zot_home, *filter(os.path.lexists, secrets)):
-        if leads_through(secret, [folder]):
+        if leads_through(secret, [folder]) or may_lie_in(real(secret), folder):
             raise refuse(f"it holds {secret}, which must stay out of reach")
-        if folder.is_relative_to(real(secret)):
+        if may_lie_in(folder, real(secret)):
             raise refuse(f"it is part of {secret}, which must stay out of reach")
     # zot imports much of itself only when that is needed, so it would run what the jail wrote there.
     packages = (*zot.__path__, *actors.__path__)
     for code in (*packages, sys.executable, sys.prefix, *sys.path):
-        if leads_through(code, [folder]) or (code in packages and folder.is_relative_to(real(code))):
+        holds = leads_through(code, [folder]) or may_lie_in(real(code), folder)
+        if holds or (code in packages and may_lie_in(folder, real(code))):
             raise refuse(
                 f"zot loads Python code from {os.path.abspath(code)}; install zot apart from the project "
                 "(with pipx or uv tool), and keep the project off PYTHONPATH"

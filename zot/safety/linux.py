@@ -13,13 +13,12 @@ import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import IO
 
 import trio
 
 from zot.safety import landlock, syscalls
 from zot.safety.confinement import Confinement
-from zot.tools.launch import Child, Launch
+from zot.tools.launch import Child, Launch, Process
 
 assert sys.platform == "linux"
 
@@ -54,7 +53,7 @@ class Landlock:
         return [gap for gap, is_open in gaps.items() if is_open]
 
     async def start(self, launch: Launch, confinement: Confinement) -> Child:
-        return _Process(await trio.to_thread.run_sync(self._start, launch, confinement))
+        return Process(await trio.to_thread.run_sync(self._start, launch, confinement), syscalls.pidfd_open)
 
     def close(self) -> None:
         for thread in filter(None, (self._cell, self._fence)):
@@ -95,31 +94,3 @@ def _thread_under(ruleset: int | None, network: bool) -> ThreadPoolExecutor:
     thread = ThreadPoolExecutor(1, "zot-jail")
     thread.submit(confine).result()
     return thread
-
-
-class _Process(Child):
-    """Trio can only wrap a process that one of its own threads has started."""
-
-    def __init__(self, popen: subprocess.Popen[bytes]) -> None:
-        self._popen, self.pid = popen, popen.pid
-        self.stdin, self.stdout = _stream(popen.stdin), _stream(popen.stdout)
-
-    @property
-    def returncode(self) -> int | None:
-        return self._popen.poll()
-
-    async def wait(self) -> int:
-        if self.returncode is None:
-            fd = syscalls.pidfd_open(self.pid)
-            try:
-                await trio.lowlevel.wait_readable(fd)
-            finally:
-                os.close(fd)
-        return self._popen.wait()
-
-
-def _stream(pipe: IO[bytes] | None) -> trio.lowlevel.FdStream | None:
-    if pipe is None:
-        return None
-    with pipe:
-        return trio.lowlevel.FdStream(os.dup(pipe.fileno()))

@@ -11,6 +11,7 @@ from attrs import frozen
 from actors.failures import ToolError
 from actors.messages import Arguments
 from zot.config.settings import Layer, Settings
+from zot.safety import confinement
 from zot.safety.reach import reach, read
 from zot.safety.rules import allows, denies, finds, is_blanket, names, spelled, suspects_fit
 from zot.safety.shell import Script
@@ -57,7 +58,11 @@ class Policy:
         else:
             given, real = (json_bytes(each).decode() for each in (arguments, _with_real_path(tool, arguments, cwd)))
             for rule in denials:
-                if is_blanket(rule) or finds(rule, given) or finds(rule, real):
+                if (
+                    is_blanket(rule)
+                    or finds(rule, given)
+                    or finds(rule, real, confinement.IGNORES_CASE and tool in OWN)
+                ):
                     raise _denied("this call", rule)
             doubt, gaps = "", [_gap_in_call(rules, real) for rules in lists]
         outside = next(filter(None, gaps), "")

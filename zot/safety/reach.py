@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
+from zot.safety import confinement
 from zot.safety.shell import ASSIGNMENT, Script, Simple, Word, parse
 
 MAX_WRAPPED = 8
@@ -42,7 +43,8 @@ def read(text: str, shell: Sequence[str]) -> Script:
 
 
 def program_of(command: Simple) -> str:
-    return command[0].text.rpartition("/")[2]
+    name = command[0].text.rpartition("/")[2]
+    return name.lower().removesuffix(".exe") if confinement.IGNORES_CASE else name
 
 
 def reach(script: Script) -> Script:

@@ -32,9 +32,11 @@ def is_blanket(rule: Rule) -> bool:
     return not (rule.exact or rule.regex or rule.regex_array)
 
 
-def finds(rule: Rule, text: str) -> bool:
+def finds(rule: Rule, text: str, any_case: bool = False) -> bool:
     """A leading `.*` adds nothing to a search but quadratic time."""
-    return rule.regex is not None and re.search(re.sub(r"^\.\*\??(?!\+)", "", rule.regex), text) is not None
+    if rule.regex is None:
+        return False
+    return re.search(re.sub(r"^\.\*\??(?!\+)", "", rule.regex), text, re.IGNORECASE * any_case) is not None
 
 
 def allows(rule: Rule, command: Simple) -> bool:
@@ -53,7 +55,7 @@ def allows(rule: Rule, command: Simple) -> bool:
 
 
 def denies(rule: Rule, command: Simple) -> Fit:
-    programs, fits = {command[0].text, program_of(command)}, list[Fit]()
+    programs, fits = _names_of(command), list[Fit]()
     if rule.regex:
         fits.append(_fit_regex(rule, command))
     if rule.exact and rule.exact[0] in programs:
@@ -75,9 +77,13 @@ def spelled(command: Simple) -> str:
     return " ".join(shlex.quote(word.text) if word.kind == "literal" else word.text for word in command)
 
 
+def _names_of(command: Simple) -> set[str]:
+    return {command[0].text, command[0].text.rpartition("/")[2], program_of(command)}
+
+
 def _fit_regex(rule: Rule, command: Simple) -> Fit:
     name, arguments = program_of(command), [word.text for word in command[1:]]
-    if any(finds(rule, " ".join((program, *arguments))) for program in {command[0].text, name}):
+    if any(finds(rule, " ".join((program, *arguments))) for program in _names_of(command)):
         return "surely"
     unsure = any(word.kind == "unknown" for word in command)
     return "maybe" if unsure and name in re.findall(r"[\w-]+", re.sub(r"\\[a-zA-Z]", " ", rule.regex or "")) else ""

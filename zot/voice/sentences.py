@@ -6,6 +6,7 @@ import re
 LONGEST = 400  # characters, at which a sentence with no end is cut
 _LEAD = r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[[ xX]\] )?|#{1,6}[ \t]+)?"  # quotes, list marks and headings
 _FENCE = re.compile(_LEAD + r"(`{3,}(?!.*`)|~{3,})(.*)")
+_ITEM = re.compile(r" *(?:[-*+]|\d{1,9}[.)]) {1,4}")
 _CODE = r"(?P<ticks>`+)(?P<code>.*?)(?:(?P=ticks)|$)"
 _LINK = r"!?\[(?P<label>[^][]*)\]\((?:[^()]|\([^()]*\))*\)?"
 _TAG = r"</?[a-zA-Z][\w-]*(?:\s[^<>=]*=[^<>]*| ?/)?>"  # but not x<y and y>z
@@ -26,7 +27,8 @@ class Sentences:
         self._rest = ""  # of the line, not yet said
         self._skip: bool | None = None  # whether the line is code; None until enough of it is here to tell
         self._fence = ""
-        self._listed = self._in_paragraph = False
+        self._margins: list[int] = []  # the columns at which the text of the open list items starts
+        self._in_paragraph = False
 
     def feed(self, delta: str) -> list[str]:
         found: list[str] = []
@@ -57,12 +59,22 @@ class Sentences:
             if fence and fence[1].startswith(self._fence) and not fence[2].strip():
                 self._fence = ""
             return True
-        indented = line.startswith(("    ", "\t"))
-        code = bool(fence) or (indented and not self._listed and not self._in_paragraph)
-        if line.strip() and not indented:
-            self._listed = bool(re.match(r" *([-*+]|\d+[.)])\s", line)) or (self._listed and line[0] == " ")
-        self._fence, self._in_paragraph = fence[1] if fence else "", bool(line.strip()) and not code
+        line = re.sub(r"^( {0,3}> ?)+", "", line).expandtabs(4)
+        code = bool(line.strip()) and (self._is_indented_code(line) or bool(fence))
+        self._fence = fence[1] if fence else ""
+        self._in_paragraph = bool(line.strip()) and not code and not re.match(r" *#+ ", line)
         return code
+
+    def _is_indented_code(self, line: str) -> bool:
+        """Four columns past the margin of the list item that it is in, as CommonMark has it."""
+        indent, item = len(line) - len(line.lstrip(" ")), _ITEM.match(line)
+        if item or not self._in_paragraph:  # a paragraph may go on at any column
+            self._margins = [margin for margin in self._margins if margin <= indent]
+        if indent >= max(self._margins, default=0) + 4:
+            return not self._in_paragraph
+        if item:
+            self._margins.append(item.end())
+        return False
 
 
 def _first_sentence(text: str) -> int:

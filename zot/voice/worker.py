@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -10,11 +9,13 @@ from typing import Any
 
 from actors.failures import Failure, Refused
 from zot.children import Child, Gone, log_path, open_child
+from zot.system import python
 from zot.text import json_line
 from zot.tools.jobs import open_jobs
 
 MAX_LINE = 128 << 20
 OFFLINE = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1"}
+ANY_RATE = {"PA_ALSA_PLUGHW": "1"}  # or a sound card that is chosen by name takes only its own sample rates
 
 
 class Worker:
@@ -36,8 +37,8 @@ class Worker:
 
 @asynccontextmanager
 async def open_worker(name: str, home: Path, **settings: object) -> AsyncIterator[Worker]:
-    argv, log = [sys.executable, "-P", "-m", f"zot.voice.workers.{name}"], log_path(home, "voice", name)
-    env = {**os.environ, **OFFLINE, "PYTHONIOENCODING": "utf-8"}
+    argv, log = python("-m", f"zot.voice.workers.{name}"), log_path(home, "voice", name)
+    env = {**ANY_RATE, **os.environ, **OFFLINE}
     try:
         async with (
             open_jobs() as jobs,

@@ -10,7 +10,7 @@ from actors.failures import Failure
 from zot.config.options import Options
 from zot.config.settings import Settings
 from zot.safety.bounds import check_writable, jail_settings
-from zot.safety.confinement import Scope, real
+from zot.safety.confinement import Scope, may_lie_in, real
 from zot.safety.kernel import find_kernel
 from zot.safety.secrets import secret_places
 from zot.zotfile.manifest import Manifest
@@ -49,13 +49,13 @@ def settle(manifest: Manifest, options: Options, settings: Settings, may_be_unco
     barred = [real(options.home), *map(real, expand(table.hidden))]
     secrets = [*secret_places(home, options.home), *barred]
     for path in (path for path in (*read, *write) if not path.is_relative_to(data)):
-        if holder := next(filter(path.is_relative_to, barred), None):
+        if holder := next((folder for folder in barred if may_lie_in(path, folder)), None):
             raise Failure(f"{manifest.name} asks for {path}, but no agent may have what is in {holder}")
         if path in write:
             check_writable(path, home, options.home, secrets)
     hidden = tuple(path for path in dict.fromkeys(map(real, secrets)) if path not in read)
     foreign = (path for path in (*read, *write) if not path.is_relative_to(data))
-    named = (path for path in foreign if any(map(path.is_relative_to, map(real, secrets))))
+    named = (path for path in foreign if any(may_lie_in(path, real(secret)) for secret in secrets))
     network = asked.network and (table.network if options.jail_network is None else options.jail_network)
     unconfined, gaps = _confinable(network) if asked.shell != "none" else ("", ())
     if unconfined and not may_be_unconfined:

@@ -10,12 +10,12 @@ import json
 import os
 import queue
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from zot.system import python
 from zot.voice.workers import Messages, Tell, Trouble, serve, sound, wav
 
 BLOCK = 2_048  # bytes
@@ -42,7 +42,7 @@ def synthesise(messages: Messages, model: str, length: float) -> Iterator[bytes]
 
     options = ["--model", model, "--output-raw", f"--length-scale={length}", f"--sentence-silence={PAUSE}"]
     pipe, blocks = subprocess.PIPE, queue.Queue[bytes | None](AHEAD)
-    piper = subprocess.Popen([sys.executable, "-P", "-m", "piper", *options], stdin=pipe, stdout=pipe)
+    piper = subprocess.Popen(python("-X", "utf8", "-m", "piper", *options), stdin=pipe, stdout=pipe)
     for task in (feed, collect):
         threading.Thread(target=task, daemon=True).start()
     yield from iter(blocks.get, None)
