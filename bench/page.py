@@ -3,21 +3,18 @@
 python -m bench.page
 """
 
-import json
 import tempfile
 import time
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 
+from bench.remote import TURN, write_session
 from tests.page.browser import DESKTOP, Window, open_browser
 from tests.support.program import Program
 from tests.support.server import Server
 from tests.support.web import Web
-from zot.sessions.store import folder_for
 
-SESSIONS, PROJECTS, MESSAGES = 5_000, 50, 1_000
-REPLY = "Here is **the change** to `retry.py`:\n\n```python\n" + 'wait = backoff(3, "cap")  # seconds\n' * 20 + "```\n"
+SESSIONS, PROJECTS, MEGABYTES = 5_000, 50, 100
 STREAMED = {  # each is a head, a line and how many of those
     "code": ("```python\n", 'wait = backoff(3, "cap")  # seconds\n', 5_000),
     "code in a list": ("1. Run:\n   ```python\n", '   wait = backoff(3, "cap")  # seconds\n', 5_000),
@@ -39,16 +36,6 @@ STREAM = """async ([head, line, count]) => {
 }"""
 
 
-def write_session(home: Path, cwd: Path, messages: int) -> str:
-    meta = {"id": (id := str(uuid.uuid4())), "cwd": str(cwd), "format": 1}
-    pair = [("user", f"Look into case {id[:6]}"), ("assistant", REPLY)]
-    said = [{"role": role, "content": [{"text": text}], "time": "2027-01-01T00:00:00Z"} for role, text in pair]
-    rows = [{"type": "meta", "meta": meta}, *[{"type": "message", "message": each} for each in said] * (messages // 2)]
-    (folder := folder_for(home, cwd)).mkdir(parents=True, exist_ok=True)
-    (folder / f"20270101-000000-{id[:8]}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-    return id
-
-
 def report(label: str, action: Callable[[], object]) -> None:
     began = time.perf_counter()
     action()
@@ -60,7 +47,7 @@ def measure(window: Window, url: str) -> None:
         window.page.goto(url)
         window.replies.last.wait_for()
 
-    report(f"open a session of {MESSAGES:,} messages", load)
+    report(f"open a session of {MEGABYTES} MB", load)
     report(f"then list {SESSIONS:,} sessions", window("nav a").first.wait_for)
     search = "() => { const t = performance.now(); search.oninput(); search.offsetTop; return performance.now() - t }"
     window("#search").evaluate("field => field.value = 'case a'")
@@ -74,8 +61,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root, Server() as server, open_browser() as browser:
         zot = Program(Path(root), server.url)
         for n in range(SESSIONS - 1):
-            write_session(zot.home, Path(root, f"project-{n % PROJECTS}"), 2)
-        id = write_session(zot.home, zot.work, MESSAGES)
+            write_session(zot.home, Path(root, f"project-{n % PROJECTS}"), 1, "ok")
+        id = write_session(zot.home, zot.work, MEGABYTES * 1_000_000 // TURN)
         try:
             measure(Window(browser.new_context(**DESKTOP)), f"{Web(zot).url}#session_id={id}")
         finally:

@@ -1,6 +1,8 @@
 """Soak the Telegram daemon, between a faulty Bot API and a scripted model. Linux only. It fails if a promise is broken.
 
-python -m bench.telegram [--only kills,steady,idle] [--messages 5000] [--kills 50] [--idle 120] [--seed 0]
+python -m bench.telegram [--long] [--only kills,steady,idle] [--seed 0]
+
+It takes about a minute, and with --long a quarter of an hour.
 
 Each message makes the model run a command that appends the message's number to a file, which shows what really ran.
 """
@@ -18,6 +20,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bench.remote import cpu_seconds, megabytes
 from tests.support.program import Program, is_dead, pid_in, wait_until
 from tests.support.server import Reply, Request, Server, bash, say
 from tests.telegram.botapi import BAD_GATEWAY, DROP, LOST_ANSWER, SECRET, BotApi, Refusal, flood
@@ -156,7 +159,7 @@ def steady(options: argparse.Namespace) -> bool:
             if (number + 1) % (options.messages // 5) == 0:
                 soak.settle()
                 time.sleep(0.5)
-                memory.append(int(re.search(r"VmRSS:\s*(\d+)", (process / "status").read_text())[1]) / 1024)
+                memory.append(megabytes(bot.child.pid, "VmRSS"))
                 files.append(len(os.listdir(process / "fd")))
         print(f"{options.messages} messages and no kill; after each fifth:")
         print(f"  memory {', '.join(f'{size:.1f}' for size in memory)} MB; open files {', '.join(map(str, files))}")
@@ -194,18 +197,14 @@ def idle(options: argparse.Namespace) -> bool:
         return percent < MOST_IDLE
 
 
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def main() -> None:
     runs = {run.__name__: run for run in (kills, steady, idle)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", default=",".join(runs))
-    for name, default in (("messages", 5_000), ("kills", 50), ("idle", 120), ("seed", 0)):
-        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--long", action="store_true")
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    options.messages, options.kills, options.idle = (5_000, 50, 120) if options.long else (200, 4, 20)
     if failed := [name for name in options.only.split(",") if not runs[name](options)]:
         raise SystemExit(f"failed: {', '.join(failed)}")
 

@@ -9,7 +9,6 @@ import argparse
 import heapq
 import itertools
 import json
-import os
 import random
 import re
 import selectors
@@ -22,6 +21,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from bench.remote import cpu_seconds, megabytes
 from tests.support.program import Program
 from tests.support.server import say
 from tests.support.streams import anthropic_events
@@ -103,11 +103,6 @@ class Person:
                     self.prompt()
 
 
-def cpu(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sessions", type=int, default=200)
@@ -122,10 +117,10 @@ def main() -> None:
                 loop.at(time.monotonic() + loop.dice.uniform(0, WARM_UP / 2), person.prompt)
             loop.run(WARM_UP)
             loop.samples.clear()
-            before = cpu(web.child.pid)
+            before = cpu_seconds(web.child.pid)
             loop.run(options.seconds)
-            used = cpu(web.child.pid) - before
-            peak = int(Path(f"/proc/{web.child.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+            used = cpu_seconds(web.child.pid) - before
+            peak = megabytes(web.child.pid)
         finally:
             zot.stop()
     print(f"{options.sessions} sessions: {used / options.seconds:.0%} of a core, and {peak:.0f} MB at the peak")
