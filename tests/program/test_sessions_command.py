@@ -48,6 +48,14 @@ def test_an_export_carries_the_conversation_and_the_last_model_but_no_instructio
     assert said(server.last) == ["one é", "done", "two", "done", "three"] and b"OBEY" not in server.last.body
 
 
+def test_a_session_that_was_soon_compacted_is_listed_by_its_first_prompt(zot, server):
+    client = zot.rpc("-c")
+    client.prompt("the first words")
+    client.send("compact")
+    assert client.until("done")[-1]["reason"] == "end"
+    assert zot.command("sessions").stdout.endswith("the first words\n")
+
+
 def test_damage_in_an_imported_file_is_reported_when_it_is_opened(zot):
     zot.ok("-p", "one")
     (zot.work / "cut").write_text(zot.sessions()[0].read_text()[:-30].replace("\n", "\r"))

@@ -82,7 +82,7 @@ def _scan(folder: Path, known: Any) -> Iterator[tuple[str, list[Any]]]:
 def _facts(path: Path) -> list[str]:
     if (head := read_head(path)) is None:
         return []
-    first = next((typed(message) for message in head.past.messages if message.is_prompt), "")
+    first = next((typed(message) for message in head.messages if message.is_prompt), "")
     named = (text_at(head.meta, key) for key in ("id", "cwd", "parent"))
     return [*named, one_line(first, 200), one_line(_last_title(path) or head.past.title, 200)]
 

@@ -14,7 +14,7 @@ from actors.messages import ModelInfo
 from zot.config.options import Options
 from zot.fields import text_at
 from zot.sessions.file import InUse, SessionFile, Unsaved, meta_line, name_for, new_meta
-from zot.sessions.replay import Replay
+from zot.sessions.replay import Chronicle, Replay
 from zot.sessions.rows import Row, rows_but
 
 HEAD_ROWS = 12  # a session's first prompt is among these
@@ -93,10 +93,10 @@ def chosen_file(options: Options) -> Path | None:
     return None
 
 
-def read_head(path: Path) -> Replay | None:
+def read_head(path: Path) -> Chronicle | None:
     """A session's first rows. None if they are sound but hold no message. A damaged file counts: opening it tells."""
     with suppress(FileNotFoundError), BufferedReader(FileIO(path), 1 << 16) as file:
-        head = Replay(itertools.islice(file, HEAD_ROWS * (b'"type"' in file.peek())))
+        head = Chronicle(itertools.islice(file, HEAD_ROWS * (b'"type"' in file.peek())))
         if head.past.messages or head.broken or head.past.preamble or file.read(1):
             return head
     return None
