@@ -62,6 +62,12 @@ def test_text_shows_before_the_reply_is_over(tui, server):
     assert "Working" in tui.screen
 
 
+def test_a_call_names_its_file_while_its_arguments_arrive(tui, server):
+    server.script = [Reply(calls=[Call("write", {"path": "notes.md", "content": "x" * 500})], hang_after=3)]
+    tui.send("go")
+    tui.until(lambda: re.search(r"● write notes.md \d+B", tui.screen))
+
+
 def test_shell_output_is_live_then_folded_and_the_pager_has_all_of_it(zot, server):
     server.script = [bash("seq 1001 1100; until [ -e go ]; do sleep .02; done; exit 3")]
     tui = Terminal(zot)

@@ -61,9 +61,10 @@ def test_ctrl_c_clears_the_editor_and_does_not_stop_the_turn(tui, server, held):
     server.script = [held(say("Finished."))]
     tui.send("go", until="Working")
     tui.type("oops", ctrl("c"))
-    tui.see("ctrl+c again exits")
+    tui.until(lambda: b"ctrl+c again exits" in tui.raw)
     held.release()
     tui.see("Finished.")
+    tui.lose("again exits")
     assert tui.draft == ""
 
 

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, suppress
 
 import trio
 
@@ -61,8 +61,10 @@ class _App:
         self._early: list[Key] = []  # typed before there was a session
 
     async def work(self, open_seat: SeatOpener, first_line: str) -> None:
-        with self._starting:
+        with self._starting, ExitStack() as opening:
+            opening.enter_context(self._window.status.carrying_out("Starting"))
             async with open_nursery() as following, open_seat(TerminalDialog(self._window)) as seat:
+                opening.close()
                 following.start_soon(self._follow, seat)  # it outlasts the seat, to show how the turn ended
                 async with open_nursery() as errands:
                     self._controls = Controls(seat, self._window, errands, self._leave)

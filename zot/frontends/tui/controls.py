@@ -106,6 +106,13 @@ class Controls:
         self._composer.take()
         self._cleared_at = time.monotonic()
         self._window.hint = f"{self._window.preferences.keymap.hint('clear')} again exits"
+        self._nursery.start_soon(self._end_hint, self._cleared_at)
+
+    async def _end_hint(self, since: float) -> None:
+        await trio.sleep(TWICE)
+        if self._cleared_at == since:
+            self._window.hint = ""
+            self._window.refresh()
 
     def _start(self, errand: Errand, dialog: TerminalDialog | None = None, stoppable: bool = True) -> trio.Event:
         """The event is set when the errand is over."""

@@ -26,7 +26,7 @@ class Status:
         self.began = 0.0  # when the running work did
         self.notes: list[e.Noted] = []
         self.chores: dict[object, tuple[str, int, int]] = {}  # a label, and bytes done of how many
-        self.commands: list[tuple[str, float]] = []  # the lines that are being carried out, and since when
+        self._slow: list[tuple[str, float]] = []  # what is being carried out, and since when
         self._doing, self._until = "", 0.0
 
     @property
@@ -36,15 +36,15 @@ class Status:
     def spins(self, asking: bool) -> bool:
         """A question can wait all night, and at no cost."""
         working = self.now and self.now.running and not self.now.approvals
-        return bool(working or self.chores or (self.commands and not asking))
+        return bool(working or self.chores or (self._slow and not asking))
 
     @contextmanager
     def carrying_out(self, line: str) -> Iterator[None]:
-        self.commands.append(command := (line, time.monotonic()))
+        self._slow.append(command := (line, time.monotonic()))
         try:
             yield
         finally:
-            self.commands.remove(command)
+            self._slow.remove(command)
 
     def apply(self, event: e.Event) -> None:
         match event:
@@ -66,7 +66,7 @@ class Status:
     def activity(self, keymap: Keymap, drafting: bool, asking: bool) -> list[Line]:
         spinner = ("accent", SPINNER[int(time.monotonic() / TICK) % len(SPINNER)] + " ")
         stops = f"{keymap.hint('stop')} stops"
-        slow = [(line, 0, 0) for line, began in self.commands if time.monotonic() - began > SLOW and not asking]
+        slow = [(line, 0, 0) for line, began in self._slow if time.monotonic() - began > SLOW and not asking]
         lines: list[Line] = [
             [spinner, ("", single(label)), ("muted", f" {progress_bar(done, total)}" if total else f" · {stops}")]
             for label, done, total in self.chores.values() or slow
@@ -85,7 +85,7 @@ class Status:
     def lines(self, width: int) -> list[Line]:
         """One line, or two if the terminal is narrow."""
         if not (now := self.now):
-            return styled("starting…", "muted")
+            return [[]]
         total, share, place = now.total, now.context / now.model.window, single(now.place)
         model = [("accent", single(now.model.id)), ("muted", f" {now.reasoning}" * bool(now.reasoning))]
         cached = total.cache_read / max(total.tokens - total.output, 1)

@@ -1,8 +1,9 @@
 """Turns events into lines for the scrollback, each given out once, and a tail that is still changing."""
 
+import re
 from collections.abc import Callable, Iterable
 
-from attrs import define
+from attrs import define, evolve
 
 from actors import events as e
 from actors.messages import Message, Reasoning, Text, ToolCall, ToolResult
@@ -15,14 +16,25 @@ from zot.slash import shell
 
 REPLAYED = 300  # lines of a session that is resumed; the pager has the rest
 MAX_LIVE = 4_000  # characters of a running call's output
+MAX_OPENING = 500  # characters of a call's arguments, in which its path is looked for
+_PATH = re.compile(r'"path"\s*:\s*"([^"\\]*)"')
 
 
 @define
 class _Pending:
     call: ToolCall
     streamed: int = 0  # characters of its arguments, while they arrive
+    opening: str = ""  # the first of those
     started: bool = False
     output: str = ""
+
+    def extend(self, text: str) -> None:
+        """A long `write` takes a while to arrive, and people want to know of which file."""
+        self.streamed += len(text)
+        if len(self.opening) < MAX_OPENING:
+            self.opening += text[:MAX_OPENING]
+            if found := _PATH.search(self.opening):
+                self.call = evolve(self.call, arguments={"path": found[1]})
 
 
 class Transcript:
@@ -49,7 +61,7 @@ class Transcript:
         lines = [Line()] * bool(written and not self._spaced) + written
         for n, pending in enumerate(self._pending.values()):
             block = calls.running(pending.call, pending.output, pending.started, look.width, look.cwd)
-            block[-1] += [("muted", f"{count(pending.streamed)}B")] * bool(pending.streamed)
+            block[-1] += [("muted", f" {count(pending.streamed)}B")] * bool(pending.streamed)
             lines += [[]] * (not n and not self._terse) + block
         return wrap(lines, look.width, breaks="anywhere")
 
@@ -93,7 +105,7 @@ class Transcript:
                 self._close_stream()
                 self._pending[id] = _Pending(ToolCall(id, name, {}))
             case e.CallDelta(id, text) if id in self._pending:
-                self._pending[id].streamed += len(text)
+                self._pending[id].extend(text)
             case e.AssistantMessage(message):
                 self._close_stream()
                 self.entries += entries_of([message])
