@@ -2,12 +2,13 @@ import hashlib
 import json
 import re
 import sys
-import threading
 from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+
+from tests.support.loopback import Loopback
 
 
 @contextmanager
@@ -27,10 +28,8 @@ def serving(answer):
             self.end_headers()
             self.wfile.write(body)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
-        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
-        yield http.server_port
-        http.shutdown()
+    with Loopback(Handler) as http:
+        yield http.port
 
 
 @pytest.fixture
@@ -40,10 +39,11 @@ def serve():
 
 
 class Hub:
-    """One repository, `maker/model-GGUF`, whose files lie on a second host."""
+    """One repository, whose files lie on a second host."""
 
     def __init__(self, serve):
         self.files = {"model-Q4_K_M.gguf": b"GGUF" + bytes(range(256)) * 400, "model-Q8_0.gguf": b"GGUF8"}
+        self.repository = "maker/model-GGUF"  # a pattern
         self.allowances = []  # for each answer, the bytes after which its connection drops
         self.starts, self.tokens = [], []
         self.ranges, self.damage = True, b""
@@ -52,13 +52,13 @@ class Hub:
 
     def _describe(self, request):
         self.tokens.append(("hub", request.headers["authorization"]))
-        if request.path == "/api/models/maker/model-GGUF?blobs=true":
+        if re.fullmatch(rf"/api/models/{self.repository}\?blobs=true", request.path):
             rows = [
                 {"rfilename": name, "lfs": {"size": len(data), "sha256": hashlib.sha256(data).hexdigest()}}
                 for name, data in self.files.items()
             ]
             return 200, {}, {"sha": "c0ffee", "siblings": [{"rfilename": "README.md"}, *rows]}
-        if found := re.fullmatch("/maker/model-GGUF/resolve/c0ffee(/.*)", request.path):
+        if found := re.fullmatch(f"/{self.repository}/resolve/c0ffee(/.*)", request.path):
             return 302, {"location": self._store + found[1]}, b""
         return 401, {}, {"error": "Invalid username or password."}
 

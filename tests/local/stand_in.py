@@ -4,7 +4,8 @@ import json
 import os
 import sys
 import urllib.request
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 
 with open(os.environ["STARTS"], "a") as starts:
     print(json.dumps({"pid": os.getpid(), "argv": sys.argv[1:]}), file=starts)
@@ -31,4 +32,5 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-ThreadingHTTPServer(("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), Handler).serve_forever()
+ThreadingTCPServer.daemon_threads = ThreadingTCPServer.allow_reuse_address = True
+ThreadingTCPServer(("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), Handler).serve_forever()

@@ -268,3 +268,11 @@ async def test_gemini_is_not_asked_twice_to_continue_from_one_place(start, serve
     async with start("gemini") as agent:
         found = await follow(agent, "go")
     assert (len(server.requests), found.count(ReplyStarted()), found[-1].reason) == (2, 1, "length")
+
+
+async def test_an_early_result_whose_image_was_refused_still_names_its_tool(start, server, picture):
+    server.script = [use("read", path="a.png"), use("bash", command="true"), Reply(status=400, error="Bad image")]
+    async with start("gemini") as agent:
+        await agent.ask("go")
+    parts = (part for content in server.last.json["contents"] for part in content["parts"])
+    assert [part["functionResponse"]["name"] for part in parts if "functionResponse" in part] == ["read", "bash"]

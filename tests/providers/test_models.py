@@ -68,7 +68,7 @@ async def test_models_json_adds_and_corrects(home, server, monkeypatch):
 @pytest.mark.parametrize(
     ("provider", "entry", "words"),
     [
-        ("openai", '{"baseUrl": "http://localhost:9",}', r"models.json is not valid JSON .*line 1"),
+        ("openai", '{"baseUrl": "http://localhost:9",}', r"models.json is not valid JSON: line 1.*delete the comma"),
         ("openai", '{"baseUrl": "http://localhost:9", "models": [{}]}', "under openai, every model needs an id"),
         ("box", '{"baseUrl": "http://localhost:9", "api": "rest"}', "box is left out, as api must be one of"),
     ],
@@ -77,6 +77,18 @@ async def test_a_fault_in_models_json_is_named_and_sends_nothing_to_the_vendor(h
     (home / "models.json").write_text(f'{{"providers": {{"{provider}": {entry}}}}}')
     with pytest.raises(Failure, match=words):
         await opened(provider=provider, api_key="key").__aenter__()
+
+
+async def test_a_key_of_models_json_may_be_spelt_as_in_the_settings_and_a_stray_table_is_named(home, server):
+    entry = {"base_url": server.url, "models": [{"id": "m", "context_window": 9_000}]}
+    (home / "models.json").write_text(json.dumps({"providers": {"openai": entry}}))
+    async with opened(provider="openai", model="m", api_key="k") as models:
+        assert (models.first.window, models.directory.host("openai").base_url) == (9_000, server.url)
+    (home / "models.json").write_text(json.dumps({"box": entry}))
+    with pytest.raises(Failure, match=r"models.json is not used; it must look like .*unknown provider 'box'"):
+        await opened(provider="box").__aenter__()
+    with pytest.raises(Failure, match="did you mean openrouter"):
+        await opened(provider="open-router").__aenter__()
 
 
 async def test_a_window_comes_from_the_flag_the_table_the_catalog_or_the_default(home, monkeypatch):

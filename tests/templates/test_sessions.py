@@ -204,3 +204,10 @@ async def test_a_broken_prompt_is_found_at_the_start(desk, line, message):
     with pytest.raises(Failure, match=message):
         async with desk(f"[agents.default]\n{line}"):
             pass
+
+
+def test_a_one_shot_that_names_a_broken_file_sends_nothing(zot, server):
+    write(zot.home / "prompts/fix.md", "Répare $1".encode("cp1252"))
+    done = zot.run("-p", "@fix 12")
+    assert done.returncode == 1 and "fix.md: some of its characters cannot be read" in done.stderr
+    assert not server.requests

@@ -29,7 +29,7 @@ def instructions(options: Options, notices: list[str]) -> tuple[str, str]:
         except (Failure, OSError) as error:
             notices.append(f"skipped {explain(error)}")
             return ""
-        if "\ufffd" in text:
+        if "\ufffd" in text or "\0" in text:
             notices.append(f"some characters of {path} were unreadable; save it as UTF-8")
         return text
 
@@ -70,4 +70,4 @@ def read_prompt_file(path: Path, boundary: Path | None) -> str:
             raise Failure(f"{path}: it links to {target}, outside the project's files")
     if path.stat().st_size > MAX_BYTES:
         raise Failure(f"{path}: it is larger than {MAX_BYTES // 1024} KiB")
-    return decode(path.read_bytes()).replace("\r\n", "\n").strip()
+    return decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, get_args
 
-from attrs import field, frozen
+from attrs import field
 
 from actors.commands import Level
 from actors.failures import Failure
+from actors.values import frozen
 from zot.config.home import find_home
 
 StrPath = str | os.PathLike[str]

@@ -10,17 +10,24 @@ from actors.messages import ModelInfo
 from zot.config.home import save_private
 from zot.config.options import parse_level
 from zot.fields import text_at
+from zot.text import decode
+
+MAX_BYTES = 16 * 1024 * 1024
 
 
 def read_object(path: Path) -> dict[str, object]:
     """A missing or blank file is an empty object."""
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise Failure(f"{path} is larger than {MAX_BYTES >> 20} MiB; mend or delete it")
         data = path.read_bytes()
-        value = json.loads(data) if data.strip() else {}
+        value = json.loads(data) if decode(data).strip() else {}
     except FileNotFoundError:
         return {}
     except (ValueError, RecursionError) as error:
-        raise Failure(f"{path} is not valid JSON ({error}); mend or delete it") from None
+        from zot.config.syntax import explain_json
+
+        raise Failure(f"{path} is not valid JSON: {explain_json(error)}") from None
     if not isinstance(value, dict):
         raise Failure(f"{path} must hold a JSON object; mend or delete it")
     return value

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 import attrs
 
 from actors.failures import Failure
+from actors.values import frozen
 from zot.config.keys import Key, dotted, names_of, nearest
 from zot.text import decode
 
@@ -19,7 +20,7 @@ MAX_BYTES = 1024 * 1024
 _WORDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
 
 
-@attrs.frozen
+@frozen
 class Layer:
     """One settings file."""
 
@@ -69,7 +70,7 @@ class Layer:
             raise Failure(f"{self.path}: in {dotted(place)}, {error.args[0]}") from None
 
 
-@attrs.frozen
+@frozen
 class Settings:
     user: Layer
     project: Layer | None = None  # only a trusted one. It may never supply credentials or loosen a policy.

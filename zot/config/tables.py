@@ -1,13 +1,11 @@
-"""The tables of the settings that choose a model, a prompt and when to compact.
-
-Every run that has settings makes these classes, so they have no methods that they do not need.
-"""
+"""The tables of the settings that choose a model, a prompt and when to compact."""
 
 from typing import Literal
 
-from attrs import Attribute, field, frozen, validators
+from attrs import Attribute, field, validators
 
 from actors.failures import Failure
+from actors.values import frozen
 from zot.config.options import parse_level
 
 _POSITIVE = validators.optional(validators.gt(0))
@@ -20,7 +18,7 @@ def _level(table: object, key: "Attribute[str | None]", word: str | None) -> Non
         raise ValueError(f"{key.name} has an {error}") from None
 
 
-@frozen(eq=False, repr=False, slots=False)
+@frozen
 class Identity:
     """The ways to give a system prompt. The first that is set counts."""
 
@@ -29,14 +27,14 @@ class Identity:
     system_prompt_template: str | None = None
 
 
-@frozen(eq=False, repr=False, slots=False)
+@frozen
 class Llm(Identity):
     default_provider: str = ""
     default_model: str = ""
     default_thinking_level: str | None = field(default=None, validator=_level)
 
 
-@frozen(eq=False, repr=False, slots=False)
+@frozen
 class AgentTable(Identity):
     provider: str = ""
     model: str = ""
@@ -48,7 +46,7 @@ class AgentTable(Identity):
     prompt_template: str | None = None
 
 
-@frozen(eq=False, repr=False, slots=False)
+@frozen
 class TemplateTable:
     description: str = ""
     aliases: tuple[str, ...] = ()
@@ -59,7 +57,7 @@ class TemplateTable:
     disable_tools: bool = False
 
 
-@frozen(eq=False, repr=False, slots=False)
+@frozen
 class Compaction:
     on_overflow: Literal["continue", "pause"] = "continue"
     buffer_tokens: int | None = field(default=None, validator=_POSITIVE)

@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from actors.commands import Level
 from actors.messages import ModelInfo, Usage
+from actors.values import frozen
 
 Row = dict[str, Any]  # some of what is known of a model, under the names that `listing` reads
 
@@ -20,7 +21,7 @@ _LEVELS: tuple[Level, ...] = get_args(Level)
 _BEFORE_ADAPTIVE = r"claude-(3|\w+-4([-.][0-5])?(-\d{8})?$)"
 
 
-@frozen(eq=False, repr=False)
+@frozen(eq=False)
 class Listing:
     info: ModelInfo
     efforts: Mapping[str, str]  # our reasoning levels that the model has, and the provider's word for each

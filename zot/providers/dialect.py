@@ -33,7 +33,7 @@ class Dialect(ABC):
     def __init__(self, host: Host, listing: Listing) -> None:
         self.host, self.listing, self.model = host, listing, listing.info
         self.refused: dict[Level, set[str]] = {}  # the optional settings that the host has turned down, at each level
-        self._names: dict[str, str] = {}
+        self._names: dict[str, str] = {}  # of the calls in the last reply that was translated
 
     def url(self, path: str) -> SplitResult:
         """The address of `path`, such as `/models`, in the host's API."""
@@ -56,7 +56,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def translate(self, message: Message) -> list[Json]:
-        """The wire's messages for one of ours. They come in order, and the same one always gives the same ones."""
+        """The wire's messages for one of ours. The same one always gives the same; results come after their calls."""
 
     @abstractmethod
     def body(self, request: Request, messages: list[bytes]) -> list[bytes]:
@@ -111,7 +111,8 @@ class Dialect(ABC):
                     yield block
 
     def blocks(self, message: Message) -> list[Block]:
-        self._names.update((call.id, call.name) for call in message.calls)
+        if calls := message.calls:
+            self._names = {call.id: call.name for call in calls}
         return list(self.sendable(message.content, message.meta.get("model", "")))
 
     def name_of(self, result: ToolResult) -> str:

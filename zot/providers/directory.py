@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 
 from actors.failures import Failure
+from zot.config.keys import nearest
 from zot.config.options import Options
 from zot.config.settings import Settings
 from zot.http import parse_url
@@ -121,9 +122,9 @@ class Directory:
             host = Host(name, name, like.dialect, like.base_url if engine else "", (variable,), keyless=keyless)
             host, engine = evolve(host, catalog=like.catalog, quirks=like.quirks), like.name
         else:
-            raise Failure(
-                "; ".join((*self.complaints, f"unknown provider {name!r}; use one of: {', '.join(self.names)}"))
-            )
+            advice = f"did you mean {near}?" if (near := nearest(name, self.names)) else ""
+            unknown = f"unknown provider {name!r}; {advice or 'use one of: ' + ', '.join(self.names)}"
+            raise Failure("; ".join((*self.complaints, unknown)))
         host = table.applied_to(host) if table else host
         if name == "openai-responses" and not host.is_at(self.configured("openai").base_url):
             host = evolve(host, account="")  # two hosts cannot share a stored key

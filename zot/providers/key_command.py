@@ -3,12 +3,11 @@
 import os
 import subprocess
 from pathlib import Path
-from typing import Any
 
 import trio
 
 from actors.failures import Failure, explain
-from zot.fields import get
+from zot.fields import get, text_at
 from zot.tools.processes import OWN_GROUP, find_program, kill_group
 
 PATIENCE_MS = 120_000
@@ -16,9 +15,11 @@ PATIENCE_MS = 120_000
 _keys: dict[tuple[str, ...], str] = {}  # kept for the life of the process, as each run may ask for a fingerprint
 
 
-async def key_from(command: dict[str, Any], provider: str, refused: str) -> str:
+async def key_from(command: object, provider: str, refused: str) -> str:
     """No error quotes what the program printed, as that may hold the key."""
     subject = f"the api_key_command of {provider} in auth.json"
+    if not text_at(command, "program"):
+        raise Failure(f'{subject} must look like {{"program": "pass", "args": ["show", "{provider}"]}}')
     try:
         argv = get(command, "program", ""), *map(str, get(command, "args", list[object]()))
         seconds = (get(command, "timeout_ms", 0) or PATIENCE_MS) / 1e3

@@ -140,7 +140,10 @@ class HttpModel:
     def _encode(self, messages: Sequence[Message]) -> list[bytes]:
         """Encode only the messages that the last request did not have."""
         messages = list(messages)
-        del self._encoded[_common_start(self._seen, messages) :]
+        kept = _common_start(self._seen, messages)
+        if 0 < kept < len(messages) and messages[kept].role == "tool":
+            kept -= 1  # some wires name each result's tool, which its call tells
+        del self._encoded[kept:]
         if self._first_image >= len(self._encoded):
             self._first_image = math.inf
         for message in messages[len(self._encoded) :]:

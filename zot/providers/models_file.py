@@ -20,6 +20,7 @@ _ENGINES: dict[str, Engine | None] = {
     "ollama": "ollama",
 }
 _PRICES = ("priceInput", "priceOutput", "priceCacheRead", "priceCacheWrite")
+_KEYS = {key.lower(): key for key in ("baseUrl", "contextWindow", "maxTokens", "reasoningLevelMap", *_PRICES)}
 
 
 def read_models(path: Path, complaints: list[str]) -> tuple[dict[str, ProviderTable], dict[str, dict[str, Row]]]:
@@ -29,14 +30,18 @@ def read_models(path: Path, complaints: list[str]) -> tuple[dict[str, ProviderTa
     """
     providers, rows = {}, {}
     try:
-        entries = get(read_object(path), "providers", dict[str, Any]())
+        entries = get(found := read_object(path), "providers", dict[str, Any]())
+        if found and "providers" not in found:
+            complaints.append(f'{path} is not used; it must look like {{"providers": {{"NAME": {{…}}}}}}')
     except ValueError as error:
         raise Failure(f"{path}: {error}") from None
     for given, entry in entries.items():
         try:
+            entry = _respelt(entry)
             if (api := get(entry, "api", "").strip().lower()) not in _ENGINES:
                 raise ValueError(f"api must be one of: {', '.join(filter(None, _ENGINES))}")
-            chat = (model for model in get(entry, "models", list[Any]()) if get(model, "type", "chat") == "chat")
+            listed = map(_respelt, get(entry, "models", list[Any]()))
+            chat = (model for model in listed if get(model, "type", "chat") == "chat")
             models = {_id(model): _row(model) for model in chat}
             table = ProviderTable(_ENGINES[api], get(entry, "baseUrl", ""))
         except ValueError as error:
@@ -46,6 +51,13 @@ def read_models(path: Path, complaints: list[str]) -> tuple[dict[str, ProviderTa
         else:
             providers[spelt(given)], rows[spelt(given)] = table, models
     return providers, rows
+
+
+def _respelt(entry: Any) -> Any:
+    """`base_url` for `baseUrl` is an easy slip beside config.toml, and to ignore it would send requests elsewhere."""
+    if not isinstance(entry, dict):
+        return entry
+    return {_KEYS.get(key.lower().replace("_", ""), key): value for key, value in entry.items()} | entry
 
 
 def _id(model: object) -> str:

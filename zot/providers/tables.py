@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from attrs import asdict, evolve, frozen
+from attrs import asdict, evolve
 
+from actors.values import frozen
 from zot.config.settings import Settings
 from zot.providers.catalog import Row
 from zot.providers.known import Host, spelt

@@ -26,10 +26,9 @@ class Vault:
     def key(self, host: Host) -> str:
         return next(filter(None, (text_at(entry, "api_key") for entry in self._keyed(host))), "")
 
-    def command(self, host: Host) -> Entry:
-        """The program that prints the key, if one is named."""
-        commands = (entry.get("api_key_command") for entry in self._keyed(host))
-        return next((command for command in commands if command and isinstance(command, dict)), {})
+    def command(self, host: Host) -> object:
+        """The program that prints the key, if one is named, as the user has written it."""
+        return next(filter(None, (entry.get("api_key_command") for entry in self._keyed(host))), None)
 
     def login(self, host: Host) -> Entry:
         """Empty unless it was issued to zot. Another program's tokens are not ours to spend."""

@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from attrs import frozen
-
 from actors.failures import Failure
+from actors.values import frozen
 from zot.config.keys import nearest
 
 MAX_INDENT = 80

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from attrs import frozen
-
 from actors.failures import Failure, explain
+from actors.values import frozen
 from zot.config.instructions import read_prompt_file
 from zot.config.keys import dotted, suggest
 from zot.config.options import Options
@@ -41,6 +40,7 @@ class Library:
     def __init__(self, options: Options, settings: Settings) -> None:
         self._options, self._settings = options, settings
         self.notices: list[str] = []
+        self.broken: dict[str, str] = {}  # the files that were skipped, by name, and why
         self.named: dict[str, Template] = {}  # by name and alias, in lower case
         for group in self._groups():
             for template in group:
@@ -89,14 +89,16 @@ class Library:
         if len(paths) > MAX_FILES:
             self.notices.append(f"{folder} has more than {MAX_FILES} prompts; the rest are left out")
         for path in paths[:MAX_FILES]:
+            name = "-".join(path.stem.split())
             try:
                 about, body = _split(self._read(path, foreign))
             except (Failure, OSError) as error:
+                self.broken[name.lower()] = explain(error)
                 self.notices.append(f"skipped {explain(error)}")
                 continue
             summary = about.get("description") or body.partition("\n")[0].lstrip("# ")
             prompt = partial(self._markdown, path, foreign)
-            yield Template("-".join(path.stem.split()), summary, prompt, usage=about.get("argument-hint", "[text]"))
+            yield Template(name, summary, prompt, usage=about.get("argument-hint", "[text]"))
 
     def _markdown(self, path: Path, foreign: bool) -> Text:
         if not (body := _split(self._read(path, foreign))[1]):

@@ -2,6 +2,7 @@
 
 from attrs import evolve
 
+from actors.failures import Failure
 from zot.config.options import Options
 from zot.config.settings import load_settings
 from zot.config.trust import is_trusted
@@ -13,7 +14,10 @@ async def claim(options: Options, words: str) -> tuple[Options, str, bool]:
     trusted = await is_trusted(options, None, [])  # the session gives the notices
     settings = load_settings(options.home, options.cwd / ".zot" if trusted else None)
     mention, *rest = words.split(maxsplit=1)
-    if not (template := Library(options, settings).named.get(name := mention[1:].lower())):
+    library = Library(options, settings)
+    if not (template := library.named.get(name := mention[1:].lower())):
+        if name in library.broken:
+            raise Failure(library.broken[name])
         return options, words, True
     tools = () if template.disable_tools and options.tools is None else options.tools
     return evolve(options, template=name, tools=tools), "".join(rest), template.needs_input()

@@ -72,7 +72,7 @@ def _find(layer: Layer, names: Names) -> tuple[Names, object]:
     for known in everything:
         if known == names or (names not in everything and ".".join(known) == ".".join(names)):  # a dot needs no quotes
             return known, everything[known]
-    near = nearest(dotted(names), map(dotted, everything))
+    near = nearest(dotted(names), (dotted(known) for known in everything if len(known) >= len(names)))
     raise Failure(f"{dotted(names)} is not set in {layer.path}" + (f"; did you mean {near}?" if near else ""))
 
 
