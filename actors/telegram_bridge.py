@@ -15,12 +15,24 @@ from attrs import frozen
 from actors.agent import Agent
 from actors.broadcast import Watch
 from actors.commands import Prompt
-from actors.events import Done, Event, Queued, ReplyEnded, Snapshot, Started, Withdrawn
+from actors.events import (
+    CallDelta,
+    Done,
+    Event,
+    Queued,
+    ReasoningDelta,
+    ReplyEnded,
+    Snapshot,
+    Started,
+    TextDelta,
+    Withdrawn,
+)
 from actors.failures import explain
 from actors.mailbox import open_nursery
 
 ORIGIN = "telegram"
 MOVE_PAUSE = 0.05  # seconds; while the last session closes, each new watch ends at once
+GATHER = 0.02  # seconds for which deltas gather, as the chat is drawn anew for each batch
 Kind = Literal[
     "prompt",
     "command",  # waits its turn, like a prompt
@@ -186,6 +198,8 @@ class Bridge:
             watch = self._watch
             async for events in watch:
                 self._see(events)
+                if isinstance(events[-1], TextDelta | ReasoningDelta | CallDelta):
+                    await trio.sleep(GATHER)
             if self._watch is watch:
                 self._move()
                 await trio.sleep(MOVE_PAUSE)

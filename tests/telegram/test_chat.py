@@ -191,6 +191,7 @@ def test_slash_commands(bot, api, server, zot):
     wait_until(lambda: api.menu)
     for name in ("help", "status", "new", "sessions", "compact", "model", "jobs", "cwd", "stop"):
         assert f"/{name}" in listed and name in api.menu
+    assert "/skill_extend_zot " in listed
     bot.ask("/stauts", "did you mean /status?")
     bot.ask("/reload_ext", "Reloaded.")
 
@@ -206,6 +207,8 @@ def test_slash_commands(bot, api, server, zot):
     server.script = [say("SUMMARY")]
     bot.ask("/compact", "Compacted to about")
 
+    bot.press(bot.ask("/session fork", "Branch off"), "/study")
+    assert bot.expect("To copy and change").styled == [("pre", "/study")]
     picker = bot.ask("/model", "Model")
     bot.press(picker, "More")
     bot.press(picker, "Back")

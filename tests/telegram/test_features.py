@@ -10,7 +10,7 @@ from tests.extensions.conftest import Shop
 from tests.providers.issuer import Issuer
 from tests.providers.test_logins import enter
 from tests.support.program import wait_until
-from tests.support.server import bash, use
+from tests.support.server import bash, say, use
 from tests.telegram.daemon import PACE, last_prompt
 
 GUARD = """
@@ -20,14 +20,17 @@ GUARD = """
 """
 
 
-def test_an_extensions_guard_holds_and_its_commands_work(bot, api, server, zot):
+def test_an_extensions_guard_holds_and_its_commands_work(bot, api, server, zot, held):
     (shop := Shop(zot)).add("guard", GUARD)
     shop.add("untrusted", "", project=True)
     shutil.copytree(Path(__file__).parents[2] / "examples/extensions/todo", zot.home / "extensions/todo")
     with (zot.home / "config.toml").open("a") as settings:
         settings.write(f"[telegram]\npace = {PACE}\n")
-    server.script = [bash("touch it")]
-    bot.run().ask("go", "echo: go")
+    server.script = [bash("touch it"), held(say("No."))]
+    api.write("go")
+    assert "not from a phone" in bot.run("--no-yolo").expect("✗ bash touch it", progress=True).text
+    held.release()
+    assert bot.expect("No.") and not bot.find("Allow bash?")
     assert "not from a phone" in server.last.results[0] and not (zot.work / "it").exists()
     bot.expect("`zot trust` shows and allows")
 

@@ -57,7 +57,11 @@ class Commands:
         return registry.commands(self._desk, self._own, local=False)
 
     async def _help(self, dialog: Dialog, words: str) -> None:
-        await dialog.table([(WELCOME,), (), *registry.help_rows(self._named())])
+        rows: list[tuple[str, ...]] = [(WELCOME,), ()]
+        for usage, about in registry.help_rows(self._named()):
+            name, _, words = usage[1:].partition(" ")
+            rows.append((f"/{_tappable(name)} {words}", about))
+        await dialog.table(rows)
 
     async def _stop(self, dialog: Dialog, words: str) -> None:
         if not self._desk.session.agent.snapshot().running:

@@ -55,6 +55,10 @@ class ChatDialog(Dialog):
         """A phone is too narrow for columns, and a command can be tapped only in plain text."""
         await self.say("\n".join(" · ".join(filter(None, map(str.strip, row))) for row in rows))
 
+    async def draft(self, text: str) -> None:
+        """A bot cannot fill the editor, but a tap on code copies it."""
+        self._courier.post(text, "text", lead="To copy and change for your next message:")
+
     async def pick(self, title: str, items: Sequence[Item], current: str = "") -> str:
         found, heading = items, title
         while (pressed := await self._offer(heading, found, current, searchable=len(items) > PAGE)) == SEARCH[1]:

@@ -7,14 +7,15 @@ from attrs import define, field
 
 from actors import events as e
 from actors.commands import Abort, Answer, Choice, Command, Compact, Prompt, Work
-from actors.messages import Image, Message
+from actors.messages import Image, Message, ToolCall
 from actors.telegram_bridge import ORIGIN, Chat, Dm
-from zot.display import count, dollars, headline, plural, typed
+from zot.display import count, dollars, headline, one_line, plural, typed
 from zot.frontends.telegram.courier import Card
 from zot.frontends.telegram.line import Line
 
 log = logging.getLogger("zot.telegram")
 RECENT_CALLS, TAIL = 8, 600  # calls, and characters of text, that the progress shows
+MAX_WHY = 120  # characters of the reason why a call did not run
 REMARK = 200  # characters up to which the words before a call, or before a stop, show only in the progress
 OUTCOMES: dict[Choice | None, str] = {
     "once": "Allowed",
@@ -31,10 +32,16 @@ class _Turn:
     work: Work
     card: Card
     recent: dict[str, str] = field(factory=dict)  # a line for each of the latest calls, by its id
+    unstarted: dict[str, ToolCall] = field(factory=dict)  # of the latest reply
     calls: int = 0
     doing: str = ""  # when it is more than just working
     tail: str = ""  # the end of the latest text
     said: str = ""  # the latest whole text, until it is posted
+
+    def add(self, call: ToolCall, mark: str, note: str = "") -> None:
+        self.calls += 1
+        self.unstarted.pop(call.id, None)
+        self.recent = dict([*self.recent.items(), (call.id, f"{mark} {headline(call)}{note}")][-RECENT_CALLS:])
 
 
 class View(Chat):
@@ -118,14 +125,16 @@ class View(Chat):
                 self._courier.post(f"Compacted to about {count(tokens)} tokens.")
             case e.AssistantMessage(message):
                 turn.said = message.text.strip() or turn.said
+                turn.unstarted = {call.id: call for call in message.calls}
             case e.ReplyEnded("end" | "length" | "refusal"):
                 self._pass_on(turn)
             case e.ReplyEnded() if len(turn.said) > REMARK:  # it may be the answer, with only a "Done." to follow
                 self._pass_on(turn, quiet=True)
             case e.ToolStarted(call):
                 log.info("tool %s", call.name)
-                turn.calls += 1
-                turn.recent = dict([*turn.recent.items(), (call.id, f"▸ {headline(call)}")][-RECENT_CALLS:])
+                turn.add(call, "▸")
+            case e.ToolFinished(result) if result.call_id in turn.unstarted:  # a guard, the policy or the user said no
+                turn.add(turn.unstarted[result.call_id], "✗", f" ({one_line(result.text, MAX_WHY)})")
             case e.ToolFinished(result) if result.call_id in turn.recent:
                 turn.recent[result.call_id] = "✓✗"[result.is_error] + turn.recent[result.call_id][1:]
             case e.Done(_, reason, error, usage):
