@@ -117,10 +117,12 @@ class Peer:
                 case {"method": str(method), "id": int(id) | str(id)}:
                     if not self.closed:
                         await self._nursery.start(self._serve, id, method, message.get("params"))
-                case {"method": str(method)}:
+                case {"method": str(method)} if message.get("id") is None:
                     if method in self._notifications and isinstance(params := message.get("params") or {}, dict):
                         with suppress(ValueError):  # there is no way to complain of a notification
                             self._notifications[method](params)
+                case {"method": _}:
+                    raise RpcError(INVALID_REQUEST, "a request needs a method, and an integer or a string as its id")
                 case {"error": dict(), "id": None}:
                     self._settle(message | {"id": answers})
                 case {"result": _} | {"error": _}:

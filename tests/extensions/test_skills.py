@@ -154,6 +154,19 @@ async def test_many_skills_keep_to_a_budget(shop, server):
     assert system(server).count("\n- s") == 100 and 20_000 < len(system(server)) < 34_000
 
 
+async def test_a_skill_that_the_list_has_no_room_for_is_found_by_keywords(shop, server):
+    for number in range(600):
+        skill(shop.zot.home / "skills", f"{'long-' * 12}{number}", "description: Something usual")
+    skill(shop.zot.home / "skills", "zebra", "description: For counting stripes", "Count them.")
+    server.script = [use("skill", name=name) for name in ("count the stripe", "zebra", "giraffe")]
+    async with shop.open(user_skills=True) as desk:
+        await turn(desk)
+    assert "zebra" not in system(server) and "keywords" in system(server) and len(system(server)) < 34_000
+    found, loaded, missed = server.last.results
+    assert found.endswith(":\n- zebra: For counting stripes") and loaded.endswith("Count them.")
+    assert "there is no skill 'giraffe'" in missed and len(missed) < 2_000
+
+
 @pytest.mark.parametrize(
     ("options", "listed"),
     [

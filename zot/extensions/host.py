@@ -18,6 +18,7 @@ from zot.extensions.vetting import vet
 from zot.parts import Site
 
 START_TIMEOUT = 3.0  # seconds that a prompt waits for an extension's hello
+CROWDING = 0.25  # and more for each other one, as they share the machine
 MAX_COMPLAINTS = 50
 
 
@@ -31,7 +32,8 @@ async def gather(site: Site) -> list[Manifest]:
 class Host:
     def __init__(self, site: Site, manifests: list[Manifest], on_change: Callable[[], None]) -> None:
         self._site, self._on_change = site, on_change
-        self._patience = max(site.settings.get("extensions.start_timeout", float, START_TIMEOUT), 0)
+        usual = START_TIMEOUT + CROWDING * (len(manifests) - 1)
+        self._patience = max(site.settings.get("extensions.start_timeout", float, usual), 0)
         self._env = shared_environment(site.options.home, site.settings)
         self._said: set[str] = set()
         self._extensions = [Extension(manifest, site.options.home, self) for manifest in manifests]

@@ -3,9 +3,7 @@
 A schema that is looked up arrives as a result, so the list of tools, and with it the cached prefix, stays the same.
 """
 
-import functools
 import itertools
-import math
 import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
@@ -18,6 +16,7 @@ from actors.ports import Invocation, Tool
 from zot.display import one_line, plural
 from zot.mcp.server import Server
 from zot.mcp.tools import ServerTool, cost_of
+from zot.ranking import ranked
 from zot.text import json_bytes
 from zot.tools.workspace import schema
 
@@ -93,13 +92,16 @@ class Find(Tool):
             full, brief = (of_server, []) if len(of_server) <= MAX_SCHEMAS else ([], of_server)
         elif names and all(exact := [named(tools, name) for name in names]):
             full, brief = list(dict.fromkeys(itertools.chain(*exact))), []
-        elif ranked := _ranked(tools, query):
-            full, brief = ranked[:MAX_SCHEMAS], ranked[MAX_SCHEMAS : MAX_SCHEMAS * 4]
+        elif best := _ranked(tools, query):
+            full, brief = best[:MAX_SCHEMAS], best[MAX_SCHEMAS : MAX_SCHEMAS * 4]
         else:
             full, brief = [], list(tools)
         new = [tool for tool in full or of_server if tool.server not in self._introduced]
+        # A compaction may have dropped what was said before, or it was said to a child agent.
+        told = {tool.server.name for tool in full if tool.server in self._introduced and tool.server.offer.instructions}
         self._introduced.update(tool.server for tool in new)
         paragraphs = [*map(_in_full, full), _instructions(new)]
+        paragraphs += (f"If you lack the instructions of the server {name}, look up {name}." for name in sorted(told))
         if brief:
             title = "Also:" if full else "Look one up for its schema:" if of_server else "No match. There are:"
             rest = [f"and {len(brief) - MAX_BRIEFS} more"] if len(brief) > MAX_BRIEFS else []
@@ -140,21 +142,7 @@ def named(tools: Sequence[ServerTool], name: str) -> list[ServerTool]:
 
 
 def _ranked(tools: Sequence[ServerTool], query: str) -> list[ServerTool]:
-    """The best match first. A rare word counts for more than a common one, and most in a name."""
-    texts = [(tool, _stems(tool.address), _stems(tool.spec.description)) for tool in tools]
-    scores: dict[ServerTool, float] = {}
-    for stem in _stems(query):
-        hits: dict[ServerTool, float] = {tool: 1 for tool, _, description in texts if stem in description}
-        hits |= {tool: 3 / len(name) ** 0.25 for tool, name, _ in texts if stem in name}  # a short name is a closer fit
-        for tool, weight in hits.items():
-            scores[tool] = scores.get(tool, 0) + weight * math.log(1 + len(tools) / len(hits))
-    return sorted(scores, key=lambda tool: (-round(scores[tool], 6), tool.address))
-
-
-@functools.lru_cache(1 << 14)
-def _stems(text: str) -> set[str]:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+", text)
-    return {re.sub(r"(?<=...)(ies|ing|ed|es|[esy])$", "", word.lower()) for word in words}
+    return ranked(tools, query, lambda tool: (tool.address, tool.spec.description))
 
 
 def _by_server(tools: Sequence[ServerTool]) -> dict[Server, list[ServerTool]]:

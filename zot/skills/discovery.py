@@ -17,7 +17,7 @@ from zot.tools.processes import is_exposed
 
 FILE = "skill.md"  # in any case
 MAX_BYTES = 512 * 1024
-MAX_SKILLS, MAX_FOLDERS = 1_000, 10_000  # in all, and searched under one root
+MAX_SKILLS, MAX_FOLDERS = 10_000, 20_000  # in all, and searched under one root
 MAX_NAME = 64
 
 

@@ -4,8 +4,10 @@ Each key is read by itself, so one that zot does not use cannot spoil the rest. 
 it is quoted: `Use for: SQL` and `Fix issue #12` are taken whole.
 """
 
+import json
 import re
 import textwrap
+from contextlib import suppress
 
 MAX_WORD = 300
 _HEAD = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -62,8 +64,11 @@ class Frontmatter:
 
 def _yaml(value: str) -> str | None:
     """The text that YAML makes of `value`, if it makes text of it."""
-    if plain := re.fullmatch(r"""\s*(?:"([^"\\]*)"|'([^']*)')\s*""", value):  # nearly all, and YAML is slow
-        return plain[1] or plain[2] or ""
+    if single := re.fullmatch(r"\s*'((?:[^']|'')*+)'\s*", value):  # these two are nearly all, and YAML is slow
+        return single[1].replace("''", "'")
+    with suppress(ValueError):
+        if value.lstrip().startswith('"'):
+            return str(json.loads(value, strict=False))
     import yaml
 
     try:

@@ -10,7 +10,7 @@ import trio
 from attrs import evolve
 
 from actors.commands import Prompt
-from actors.failures import Halt, ToolError
+from actors.failures import Halt
 from actors.messages import ToolResult, ToolSpec
 from actors.ports import Guard, Invocation, Tool
 from zot.dialog import Dialog, Slash
@@ -18,7 +18,9 @@ from zot.parts import Part, Site
 from zot.tools.workspace import schema
 
 HEADING = "Skills (load one with the skill tool when it fits the task):"
-MAX_DESCRIPTION, MAX_LISTING = 1_536, 32_000  # characters; past the second, the longest descriptions are shortened
+MIN_DESCRIPTION, MAX_DESCRIPTION = 40, 1_536  # characters
+MAX_LISTING = 32_000
+SEARCH = "This list is cut short. Give the skill tool keywords in place of a name to search all skills."
 PREFIX = "/skill:"
 
 
@@ -44,12 +46,11 @@ class SkillTool(Tool):
     skills: Mapping[str, Skill] = {}
 
     async def run(self, invocation: Invocation) -> ToolResult:
-        from zot.skills.text import instructions
+        from zot.skills.text import instructions, search
 
         name = invocation.arguments["name"].strip().lower().removeprefix(PREFIX)
-        if name not in self.skills:
-            raise ToolError(f"there is no skill {name!r}; there are: {', '.join(self.skills)}")
-        return invocation.result(await trio.to_thread.run_sync(instructions, self.skills[name]))
+        work = partial(instructions, self.skills[name]) if name in self.skills else partial(search, self.skills, name)
+        return invocation.result(await trio.to_thread.run_sync(work))
 
 
 class Skills(Part, Guard):
@@ -57,6 +58,7 @@ class Skills(Part, Guard):
         self._site, self._tool = site, SkillTool()
         self._skills: dict[str, Skill] = {}
         self._readable: list[Path] = []
+        self._listing = ""
         self.guards = [self]
 
     async def reload(self) -> None:
@@ -91,11 +93,12 @@ class Skills(Part, Guard):
             site.workspace.readable.remove(folder)
         self._readable = [skill.file.parent for skill in found if skill.source != "project"]
         site.workspace.readable += self._readable
+        self._listing = _listing(self._tool.skills)
         await self.ready()
 
     async def ready(self) -> None:
         offered = self.tools and self._site.offers(self._tool)
-        self.instructions = _listing(self._tool.skills) if offered else ""
+        self.instructions = self._listing if offered else ""
 
     async def before_prompt(self, prompt: Prompt) -> Prompt | None:
         """`/skill:NAME` is spelled out here, so that it serves every mode."""
@@ -120,12 +123,14 @@ class Skills(Part, Guard):
 
 
 def _listing(skills: Mapping[str, Skill]) -> str:
+    """To fit, the longest descriptions are shortened, then all are left out, and then the last names."""
     most = MAX_DESCRIPTION
-    while most and sum(len(name) + min(len(skill.description), most) for name, skill in skills.items()) > MAX_LISTING:
+    while most >= MIN_DESCRIPTION:
+        lines = [f"- {name}: {skill.description[:most]}" for name, skill in skills.items()]
+        if sum(map(len, lines)) <= MAX_LISTING:
+            return "\n".join((HEADING, *lines, *[SEARCH] * (most < MAX_DESCRIPTION)))
         most = most * 3 // 4
-    return "\n".join(
-        (HEADING, *(f"- {name}: {skill.description[:most]}".strip(": ") for name, skill in skills.items()))
-    )
+    return "\n".join((HEADING, f"{', '.join(skills)},"[:MAX_LISTING].rpartition(",")[0], SEARCH))
 
 
 @asynccontextmanager

@@ -5,12 +5,14 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from actors.failures import Refused
+from actors.failures import Refused, ToolError
 from zot.config.options import Options
 from zot.dialog import Dialog
-from zot.skills.part import BUILT_IN, Skill
+from zot.display import one_line
+from zot.ranking import ranked
+from zot.skills.part import BUILT_IN, MAX_DESCRIPTION, Skill
 
-MAX_FILES = 40
+MAX_FILES, MAX_FOUND = 40, 10
 MAX_SUMMARY = 70
 FOLDER_WORDS = ("${CLAUDE_SKILL_DIR}", "${SKILL_DIR}", "{baseDir}")  # other agents' names for a skill's folder
 
@@ -25,6 +27,14 @@ def instructions(skill: Skill, words: str | None = None) -> str:
         listed = ", ".join(files[:MAX_FILES]) + (", ..." if files[MAX_FILES:] else "")
         lines.append(f"Its relative paths start at {folder}, which holds: {listed}")
     return "\n\n".join((*lines, body if words is None else body.replace("$ARGUMENTS", words)))
+
+
+def search(skills: Mapping[str, Skill], words: str) -> str:
+    """For the model, which has named no skill."""
+    if not (best := ranked(skills.values(), words, lambda skill: (skill.name, skill.description))):
+        raise ToolError(f"there is no skill {words!r}; there are: {one_line(', '.join(skills), MAX_DESCRIPTION)}")
+    found = (f"- {skill.name}: {skill.description[:MAX_DESCRIPTION]}" for skill in best[:MAX_FOUND])
+    return "\n".join(("No skill has that name. Load one of these by its name, if one fits:", *found))
 
 
 def request(skill: Skill, words: str) -> str:
@@ -51,9 +61,8 @@ async def present(dialog: Dialog, skills: Mapping[str, Skill], name: str, option
 
 
 def _row(skill: Skill) -> tuple[str, str, str]:
-    text = skill.description
-    summary = text if len(text) <= MAX_SUMMARY else text[: MAX_SUMMARY - 3] + "..."
-    return skill.name, skill.source + ("" if skill.for_model else ", by command only"), summary
+    source = skill.source + ("" if skill.for_model else ", by command only")
+    return skill.name, source, one_line(skill.description, MAX_SUMMARY)
 
 
 def _body(skill: Skill) -> str:
