@@ -303,7 +303,15 @@ def test_the_title_or_the_first_diff_holds_all_that_is_approved(tmp_path):
     command = f"echo {'a' * 200}\nrm b"
     assert shown("bash", command, "it removes", command=command)["title"] == f"{command} (it removes)"
     assert shown("mcp__a__b", "", path="c", force=True)["title"] == 'mcp__a__b {"path":"c","force":true}'
-    old = "a\n1\n2\n3\n4\n5\n6\n7\nz\n"
-    diff = unified(old, [(0, 1, "A"), (len(old) - 2, len(old) - 1, "Z")])
+    old = b"a\n1\n2\n3\n4\n5\n6\n7\nz\n"
+    diff = unified(old, [(0, 1, b"A"), (len(old) - 2, len(old) - 1, b"Z")])
     first = shown("edit", f"/f\n{diff}", "it is outside", path="/f")["content"][0]
     assert (first["oldText"], first["newText"]) == ("a\n1\n2\n3\n...\n5\n6\n7\nz\n", "A\n1\n2\n3\n...\n5\n6\n7\nZ\n")
+
+
+def test_too_large_a_message_or_too_many_images_are_refused(zot, server):
+    wire = Wire(zot)
+    wire.write(b" " * (64 << 20) + b"{}")
+    assert "more than 64 MiB" in wire.until()["error"]["message"]
+    refused = wire.ask("session/prompt", sessionId=wire.open(), prompt=[{"type": "image", "data": ""}] * 21)
+    assert "20 images" in refused["error"]["message"] and not server.requests

@@ -3,9 +3,9 @@
 from random import Random
 
 from tests.editors.test_acp import Wire
-from tests.support.mutants import mutant
+from tests.support.damage import ROUNDS, mutated
 
-ROUNDS = 150
+CASES = 60 * ROUNDS
 BLOCKS = [
     {"type": "text", "text": "go"},
     {"type": "resource_link", "name": "a", "uri": "file:///a#L1"},
@@ -28,11 +28,11 @@ def test_faulty_requests(zot):
         ("session/set_mode", {**own, "modeId": "auto"}),
         ("session/set_config_option", {**own, "configId": "reasoning", "value": "low"}),
     ]
-    for seed in range(ROUNDS):
+    for seed in range(CASES):
         method, params = (random := Random(seed)).choice(requests)
         notification = {"method": random.choice(("session/cancel", "$/cancel_request"))}
-        wire.write(notification | {"params": mutant({"requestId": "x", "sessionId": "other"}, random)})
-        wire.write({"id": "fuzz", "method": method, "params": (params := mutant(params, random))})
+        wire.write(notification | {"params": mutated({"requestId": "x", "sessionId": "other"}, random)})
+        wire.write({"id": "fuzz", "method": method, "params": (params := mutated(params, random))})
         answer = wire.until(id="fuzz")
         assert "internal error" not in str(answer), (method, params)
         if method == "session/new" and "result" in answer:

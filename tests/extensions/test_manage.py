@@ -147,7 +147,12 @@ async def test_an_extension_in_a_jailed_workspace_restarts_only_unchanged_or_wit
         ('{"name": "a", "exec": "x"}'.encode("utf-16"), ""),
         (b'\xef\xbb\xbf{"name": "a", "exec": "x", "args": null, "version": 1.5}\r\n', ""),
         (b'{"name": "a", "skills": ["./skills"]}', ""),
-        (b'{"name": "a",\n"exec": "x",}', "line 2"),
+        (b'{"name": "a",\n"exec": "x",}', "line 2, column"),
+        (b'{"name": "a", "exec": "x", "args": ["y",]}', "no comma before"),
+        (b'// mine\n{"name": "a", "exec": "x"}', "no comments"),
+        (b'{"name": "a", "exec": "C:\\zot"}', "backslash twice"),
+        ('{"name": \u201ca\u201d}'.encode(), "straight double quotes"),
+        (b" " * (1 << 20) + b"{}", "at most 1 MiB"),
         (b'{"name": "a"}', "exec must"),
         (b'{"exec": "x"}', "name must"),
         (b'{"name": "a", "exec": "x", "args": "y"}', "args must be a list"),
@@ -155,7 +160,7 @@ async def test_an_extension_in_a_jailed_workspace_restarts_only_unchanged_or_wit
         (b'{"name": "a", "exec": "caf\xe9"}', "UTF-8"),
         (b"[" * 100_000, "nested"),
     ],
-    ids=range(10),
+    ids=range(15),
 )
 def test_manifests(tmp_path, data, fault):
     (tmp_path / "extension.json").write_bytes(data)

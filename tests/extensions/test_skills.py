@@ -107,6 +107,24 @@ def test_where_they_are_found(shop, tmp_path):
     assert ({name: each.description for name, each in skills.items()}, complaints) == (expected, [])
 
 
+def test_a_copy_that_kept_its_name_is_not_lost_in_silence(shop):
+    for folder in ("one", "one copy"):
+        skill(shop.zot.home / "skills", folder, "name: one")
+    skills, (complaint,) = found(shop)
+    assert list(skills) == ["one"] and "one copy" in complaint and "is named one too" in complaint
+
+
+def test_those_of_the_repository_are_found_from_a_folder_in_it(shop):
+    repository = shop.zot.work
+    (inner := repository / "a/b").mkdir(parents=True)
+    for folder, name in ((repository, "top"), (repository, "both"), (inner, "both")):
+        skill(folder / ".agents/skills", name, f"description: {folder.name}")
+    shop.zot.work = inner
+    assert list(found(shop)[0]) == ["both"]
+    (repository / ".git").mkdir()
+    assert {name: each.description for name, each in found(shop)[0].items()} == {"both": "b", "top": "work"}
+
+
 async def test_a_checkout_cannot_reach_the_users_files_through_links(shop, server, tmp_path):
     (secret := tmp_path / "id_rsa").write_text("SECRET")
     (folder := shop.zot.work / ".claude/skills/x").mkdir(parents=True)

@@ -45,7 +45,7 @@ def test_entries_that_were_written_for_other_clients_load(zot, read, monkeypatch
 @pytest.mark.parametrize(
     ("text", "complaint", "left"),
     [
-        ('{"mcpServers": {"a": {"command": "x"},}}', "trailing commas", []),
+        ('{"mcpServers": {"a": {"command": "x"},}}', "no comma before", []),
         ('{"a": {"command": "x"}}', 'must look like {"mcpServers"', []),
         ('{"mcpServers": []}', "mcpServers must be a table", []),
         ('{"mcpServers": {"a": {}, "b": {"command": "x"}}}', "a needs either a command or a url", ["b"]),
@@ -140,3 +140,11 @@ def test_two_names_that_come_to_the_same_are_not_merged_in_silence(zot, read):
     write_servers(zot.home, 文件={"command": "a"}, 搜索={"command": "b"})
     listings, notices = read()
     assert listings["server"].entry.command == "a" and "文件 and 搜索 would both be called server" in notices
+
+
+def test_a_server_that_is_added_runs_the_same_file_in_any_folder(zot):
+    for name in ("run", "serve.py", "uv.exe"):
+        (zot.work / name).touch()
+    zot.command("mcp", "add", "mine", "--", "uv.exe", "run", "serve.py", ".", "other.py")
+    entry = load_settings(zot.home).user.values["mcp_servers"]["mine"]
+    assert entry == {"command": "uv.exe", "args": ["run", str(zot.work / "serve.py"), ".", "other.py"]}

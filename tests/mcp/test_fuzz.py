@@ -9,8 +9,8 @@ import trio
 from actors.failures import Failure
 from actors.messages import ToolCall
 from actors.ports import Invocation
+from tests.support.damage import ROUNDS, mutated
 from tests.support.dialog import ScriptedDialog
-from tests.support.mutants import mutant
 from zot.config.options import Options
 from zot.config.settings import load_settings
 from zot.jsonrpc import Peer, RpcError
@@ -23,7 +23,7 @@ from zot.mcp.prompts import commands_of
 from zot.mcp.server import Host, Server
 from zot.tools.workspace import Workspace
 
-ROUNDS = 150
+CASES = 60 * ROUNDS
 FIELDS = {
     "a": {"type": "integer", "minimum": 0, "x-mcp-header": "A"},
     "b": {"type": "array", "items": {"anyOf": [{"const": "1", "title": "One"}]}, "default": ["1"]},
@@ -55,7 +55,12 @@ UNASKED = [
 ]
 ENTRIES = [
     {"command": "a ${B:-c}", "args": ["~/d", 1], "env": {"E": 1}, "env_vars": ["F"], "cwd": "g", "tool_timeout": 5},
-    {"url": "https://a/${B:-c}", "headers": {"D": "e"}, "bearer_token": "f", "oauth": {"scopes": ["g"], "clientId": "h"}},
+    {
+        "url": "https://a/${B:-c}",
+        "headers": {"D": "e"},
+        "bearer_token": "f",
+        "oauth": {"scopes": ["g"], "clientId": "h"},
+    },
 ]
 
 
@@ -71,7 +76,9 @@ class Faulty(Link):
             answer = {"id": message["id"], "result": self.random.choice(RESULTS[message["method"]])}
             for one in (self.random.choice(UNASKED), answer):
                 with suppress(RpcError):
-                    await self.peer.receive(json.dumps(mutant(one, self.random) if self.random.random() < 0.3 else one))
+                    await self.peer.receive(
+                        json.dumps(mutated(one, self.random) if self.random.random() < 0.3 else one)
+                    )
 
     async def listen(self):
         await trio.sleep_forever()
@@ -98,7 +105,7 @@ async def test_a_faulty_server(tmp_path, monkeypatch, autojump_clock, caplog):
     options, said, results = Options(cwd=tmp_path, mcp_servers={"s": {"command": "s"}}), [], 0
     listings = read_listings(options, settings := load_settings(options.home), said.append)
     with closing(Workspace(tmp_path, {})) as workspace:
-        for seed in range(ROUNDS):
+        for seed in range(CASES):
             random = Random(seed)
             async with trio.open_nursery() as nursery:
                 hub = Hub(Host(options.home, tmp_path, None, Obliging(), said.append), workspace, bool, nursery)
@@ -112,7 +119,7 @@ async def test_a_faulty_server(tmp_path, monkeypatch, autojump_clock, caplog):
                     with trio.move_on_after(1_000), suppress(Failure):
                         results += bool(await tool.run(Invocation(call, call.arguments, said.append)))
                 nursery.cancel_scope.cancel()
-    assert results > ROUNDS and not caplog.records  # a bug is logged
+    assert results > CASES / 2 and not caplog.records  # a bug is logged
 
 
 async def test_each_request_gets_one_answer_whatever_is_in_it():
@@ -122,8 +129,8 @@ async def test_each_request_gets_one_answer_whatever_is_in_it():
     async def echo(params):
         return params
 
-    for seed in range(ROUNDS * 5):
-        message, answers = mutant({"jsonrpc": "2.0", "id": 1, "method": "echo", "params": {"a": 1}}, Random(seed)), []
+    for seed in range(CASES * 5):
+        message, answers = mutated({"jsonrpc": "2.0", "id": 1, "method": "echo", "params": {"a": 1}}, Random(seed)), []
         async with trio.open_nursery() as nursery:
             try:
                 await Peer(nursery, send, {"echo": echo}, {}, print).receive(json.dumps(message))
@@ -135,13 +142,13 @@ async def test_each_request_gets_one_answer_whatever_is_in_it():
 
 def test_faulty_entries(tmp_path):
     sound = 0
-    for seed in range(ROUNDS * 3):
+    for seed in range(CASES * 3):
         options = Options(cwd=tmp_path)
         options.home.mkdir(exist_ok=True)
-        whole = mutant({"mcpServers": {"s": ENTRIES[seed % 2]}}, Random(seed))
+        whole = mutated({"mcpServers": {"s": ENTRIES[seed % 2]}}, Random(seed))
         (options.home / "mcp.json").write_text(json.dumps(whole))
         for listing in read_listings(options, load_settings(options.home), lambda _: None):
             with suppress(Failure):
                 entry = listing.resolved(tmp_path)
                 sound += trio.CancelScope(relative_deadline=entry.tool_timeout + entry.startup_timeout) is not None
-    assert sound > ROUNDS / 3
+    assert sound > CASES / 3

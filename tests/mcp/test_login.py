@@ -66,7 +66,7 @@ async def test_a_refresh_token_is_spent_once_however_many_need_it(session, far, 
     logins.put(url, logins.get(url) | {"expires_at": 0})
     async with trio.open_nursery() as nursery:
         for _ in range(5):
-            nursery.start_soon(Login(logins, url, nursery).token)
+            nursery.start_soon(Login(logins, url).token)
     assert len(far.tokens) == 2 and logins.get(url)["refresh_token"] in far.refreshes
 
 

@@ -86,7 +86,11 @@ class Options:
 
     interactive: bool = False  # a person is at the front end
     trust: bool = False  # the project's `.zot` folder, for this run
-    verdicts: dict[Path, Any] = field(factory=dict, eq=False, repr=False)  # on trust, in this run; `evolve` shares it
+    # What this run remembers; `evolve` shares each. By project: whether it was allowed, and its files at the time;
+    # and the safeguards that it then had. By extension or MCP server: when it was started, in ns.
+    verdicts: dict[Path, tuple[bool, Mapping[str, Sequence[str]]]] = field(factory=dict, repr=False)
+    safeguards: dict[Path, list[str]] = field(factory=dict, repr=False)
+    starts: dict[Path, int] = field(factory=dict, repr=False)
     agent: str = ""  # a table of the settings
     zotfile: Packaged | None = field(default=None, repr=False)
     template: str = ""  # the one that a one-shot's `@name` has named

@@ -82,22 +82,22 @@ async def _judge(options: Options, record: Record, dialog: Dialog | None) -> tup
         _decide(options, True, await look(home, project, record.files))
         return True, []
     while record.files or project in verdicts or dialog:  # a yes is checked too, as the question took time
-        allowed, judged = verdicts.get(project, (False, None))
+        allowed, judged = verdicts.get(project, (False, {}))
         files = await look(home, project, judged or record.files)
         if record.files and not changes(record.files, files):
             if files != record.files:
                 with suppress(OSError):  # the new stamps only save time
                     record.save(files)
-            verdicts.pop(project / ".zot", None)
+            options.safeguards.pop(project, None)
             return True, []
         changed = changes(judged if allowed else record.files, files) if allowed or record.files else []
-        if judged is not None and not changes(judged, files):
+        if project in verdicts and not changes(judged, files):
             return allowed, changed
         lost = _at_stake(options, record)
         answer = await _ask(dialog, project, changed, lost) if dialog and (files or lost) else None
         if answer == "yes":
             record.save(files)
-            verdicts.pop(project / ".zot", None)
+            options.safeguards.pop(project, None)
         elif answer:
             _decide(options, answer == "once", files)
         if answer in ("no", None):
@@ -108,12 +108,12 @@ async def _judge(options: Options, record: Record, dialog: Dialog | None) -> tup
 def _decide(options: Options, allowed: bool, files: Survey) -> None:
     """For this run. One who says no has chosen to do without the safeguards."""
     options.verdicts[options.cwd] = allowed, files
-    options.verdicts[options.cwd / ".zot"] = _safeguards(options.cwd) if allowed else []
+    options.safeguards[options.cwd] = _safeguards(options.cwd) if allowed else []
 
 
 def _at_stake(options: Options, record: Record) -> list[str]:
     """The safeguards that the folder had when it was last allowed."""
-    return list(options.verdicts.get(options.cwd / ".zot", record.safeguards))
+    return options.safeguards.get(options.cwd, record.safeguards)
 
 
 def _safeguards(project: Path) -> list[str]:

@@ -150,10 +150,12 @@ class Extension:
         elif frame["type"] == "register_tool":
             tool = ExtensionTool(frame, self.name, self.process, self._cancels)
             self.tools.setdefault(tool.spec.name, tool)
-        elif re.fullmatch(r"[^\s/]{1,64}", name := fields.get(frame, "name", "").removeprefix("/")):
+        elif re.fullmatch(r"\w[\w:.-]{0,63}", name := fields.get(frame, "name", "").removeprefix("/")):
             self.commands.setdefault(name, " ".join(fields.get(frame, "description", "").split())[:200])
         else:
-            raise ValueError(f"{name[:64]!r} is not one word")
+            raise ValueError(
+                f"a command's name is one word of up to 64 letters, digits and _ - . :, unlike {name[:64]!r}"
+            )
 
     def _fail(self, fault: str) -> None:
         self.process.end(fault)

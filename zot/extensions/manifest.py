@@ -1,7 +1,6 @@
 """`extension.json`, and which of the folders that have one are loaded."""
 
 import hashlib
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from attrs import frozen
 from actors.failures import explain
 from zot import fields
 from zot.config.options import Options
-from zot.text import decode
+from zot.jsonfile import parse_object
 
 NAME = "extension.json"
 SEEN = "intercepts"  # in its state: what it intercepted when it last ran
@@ -54,13 +53,7 @@ def read_json(folder: Path) -> dict[str, Any]:
     path = folder / NAME
     if path.stat().st_size > MAX_BYTES or not path.is_file():
         raise ValueError(f"it must be a file of at most {MAX_BYTES >> 20} MiB")
-    try:
-        source = json.loads(decode(path.read_bytes()))
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    if not isinstance(source, dict):
-        raise ValueError("it must hold an object")
-    return source
+    return parse_object(path.read_bytes())
 
 
 def manifests_in(root: Path, scope: Scope) -> list[Manifest]:

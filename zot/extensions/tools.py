@@ -31,7 +31,9 @@ class ExtensionTool(Tool):
         if len(json_bytes([self.spec.description, schema])) > MAX_SPEC:
             raise ValueError(f"the description and schema of {name} exceed {MAX_SPEC >> 10} KiB")
         self.read_only = fields.get(frame, "read_only", False)
-        self._patience = min(max(fields.get(frame, "timeout", 0), 0) or PATIENCE, MAX_PATIENCE)
+        if not isinstance(timeout := frame.get("timeout") or 0, int | float):
+            raise ValueError("timeout must be a number")
+        self._patience = min(timeout if timeout > 0 else PATIENCE, MAX_PATIENCE)
         self._owner, self._process, self._cancel = owner, process, "tool_cancel" if cancels else ""
 
     async def run(self, invocation: Invocation) -> ToolResult:

@@ -17,18 +17,18 @@ from zot.parts import Site
 
 async def vet(site: Site, manifest: Manifest) -> Manifest:
     """`manifest`, or one with a `fault` if it must not start. Its first start in a run is the user's own choice."""
-    verdicts, key, now = site.options.verdicts, manifest.folder / NAME, time.time_ns()
-    if key in verdicts and not manifest.fault:
+    starts, key, now = site.options.starts, manifest.folder / NAME, time.time_ns()
+    if key in starts and not manifest.fault:
         named = [path for word in manifest.argv if os.path.isfile(path := manifest.folder / word)]
         if manifest.scope == "project":  # trust has just vouched for its folder, and for what links there lead to
             paths = [path for path in named if not Path(os.path.normpath(path)).is_relative_to(manifest.folder)]
         else:
             paths = [manifest.folder, *named]
-        changed = await trio.to_thread.run_sync(changed_in_jail, paths, verdicts[key], abandon_on_cancel=True)
+        changed = await trio.to_thread.run_sync(changed_in_jail, paths, starts[key], abandon_on_cancel=True)
         if changed and not await _allowed(site, manifest, reason := f"{changed} has changed where the jail can write"):
             return evolve(manifest, fault=f"{reason}; look it over, and start zot again")
-    if not manifest.fault or key not in verdicts:
-        verdicts[key] = now
+    if not manifest.fault or key not in starts:
+        starts[key] = now
     return manifest
 
 

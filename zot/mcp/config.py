@@ -12,11 +12,11 @@ from attrs import evolve, field, frozen
 
 from actors.failures import Failure, explain
 from zot.config.options import Options
-from zot.config.settings import Layer, Settings
+from zot.config.settings import Layer, Settings, read_bytes
 from zot.http import parse_url
+from zot.jsonfile import parse_object
 from zot.mcp.part import FILE, TABLE
 from zot.providers.directory import key_variables
-from zot.text import decode
 
 Source = Literal["given", "user", "project"]
 JSON_TABLES = ("mcpServers", "servers")
@@ -100,7 +100,7 @@ class Listing:
             return text if self.source == "given" else _VARIABLE.sub(lambda found: self._value(found, cwd), text)
 
         if entry.command:
-            argv = [fill(entry.command), *map(fill, entry.args)]
+            argv = [fill(entry.command).strip(), *map(fill, entry.args)]
             if not entry.args and not os.path.exists(cwd / os.path.expanduser(argv[0])):
                 argv = _split(argv[0])
             command, *args = (os.path.expanduser(word) if word.startswith("~/") else word for word in argv)
@@ -142,7 +142,7 @@ class Listing:
     def _read(self, name: str) -> str | None:
         if name.upper() in self.withheld:
             raise Failure(f"asks for ${name}, and a project's server gets no key of a model provider")
-        return os.environ.get(name)
+        return os.environ.get(name) if name.isprintable() else None
 
 
 def read_listings(options: Options, settings: Settings, notify: Callable[[str], None]) -> list[Listing]:
@@ -175,10 +175,10 @@ def read_entry(path: Path, table: str, name: str, values: object) -> Entry:
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
-        values = json.loads(decode(path.read_bytes()).strip() or "{}") if path.is_file() else {}
-    except (ValueError, RecursionError) as error:
-        raise Failure(f"{path} is not JSON, which allows no comments or trailing commas: {error}") from None
-    if not isinstance(values, dict) or (values and not any(table in values for table in JSON_TABLES)):
+        values = parse_object(read_bytes(path))
+    except ValueError as error:
+        raise Failure(f"{path}: {error}") from None
+    if values and not any(table in values for table in JSON_TABLES):
         raise Failure(f'{path} must look like {{"mcpServers": {{"NAME": {{...}}}}}}')
     return values
 

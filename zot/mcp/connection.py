@@ -65,15 +65,15 @@ class Connection:
     async def list_all(self, method: str, key: str, most: int | None = None) -> list[Frame]:
         """Page after page, until there are no more or `most` items."""
         items: list[object] = []
-        cursors: list[object] = []
+        cursor, seen = None, {"None", ""}
         while True:
-            page = await self._request(method, {"cursor": cursors[-1]} if cursors else {})
+            page = await self._request(method, {} if cursor is None else {"cursor": cursor})
             items += get(page, key, [])
-            if max(len(items), len(cursors)) > MAX_LISTED:
+            if max(len(items), len(seen)) > MAX_LISTED:
                 raise Failure(f"lists more than {MAX_LISTED:,} {key}")
-            if (cursor := page.get("nextCursor")) in (None, "", *cursors) or (most and len(items) >= most):
+            if str(cursor := page.get("nextCursor")) in seen or (most and len(items) >= most):
                 return [item for item in items if isinstance(item, dict)]
-            cursors.append(cursor)
+            seen.add(str(cursor))
 
     async def call(self, method: str, params: Frame, patience: float, progress: Progress) -> Frame:
         """A request that may take long, report progress and ask questions. `patience` is its longest silence."""

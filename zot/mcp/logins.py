@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote_plus
@@ -13,6 +14,7 @@ import trio
 from actors.failures import Failure
 from zot.config.home import save_private
 from zot.fields import text_at
+from zot.oauth.detached import detached
 from zot.oauth.lock import locked
 from zot.text import decode
 
@@ -54,17 +56,17 @@ class Logins:
 class Login:
     """One server's token. The file is read at each use, so a login or logout in another process counts at once."""
 
-    def __init__(self, logins: Logins, url: str, nursery: trio.Nursery) -> None:
-        self._logins, self._url, self._nursery = logins, url, nursery
+    def __init__(self, logins: Logins, url: str) -> None:
+        self._logins, self._url = logins, url
 
     async def token(self, spent: str | None = None) -> str:
         """The token, if there is one; renewed first if it is old, or is the `spent` one that the server refused."""
         if _is_due(record := self._logins.get(self._url), spent):
-            done, failures = trio.Event(), list[Exception]()
-            self._nursery.start_soon(self._renew, spent, done, failures)
-            await done.wait()
-            if failures and (spent is not None or time.time() > record.get("expires_at", math.inf)):
-                raise Failure(f"cannot renew its login: {failures[0]}")
+            try:
+                await detached(partial(self._renew, spent))
+            except Failure as error:
+                if spent is not None or time.time() > record.get("expires_at", math.inf):
+                    raise Failure(f"cannot renew its login: {error}") from None
             record = self._logins.get(self._url)
         return text_at(record, "access_token")
 
@@ -79,24 +81,18 @@ class Login:
             if (noted := record | {key: value for key, value in asked.items() if value}) != record:
                 self._logins.put(self._url, noted)
 
-    async def _renew(self, spent: str | None, done: trio.Event, failures: list[Exception]) -> None:
-        """A task of its own: an abort need not wait for it, and must not lose a token that can be had only once."""
+    async def _renew(self, spent: str | None) -> None:
         from zot.oauth.endpoint import Denied
 
-        try:
-            async with locked(self._logins.path):
-                if _is_due(record := self._logins.get(self._url), spent):
-                    form = {"grant_type": "refresh_token", "refresh_token": record["refresh_token"]}
-                    with trio.CancelScope(shield=True):
-                        try:
-                            record = await redeem(record, form)
-                        except Denied:
-                            record = {key: text_at(record, key) for key in ("scope", "missed", "resource_metadata")}
-                    self._logins.put(self._url, record)
-        except (Failure, OSError) as error:
-            failures.append(error)
-        finally:
-            done.set()
+        async with locked(self._logins.path):
+            if _is_due(record := self._logins.get(self._url), spent):
+                form = {"grant_type": "refresh_token", "refresh_token": record["refresh_token"]}
+                with trio.CancelScope(shield=True):
+                    try:
+                        record = await redeem(record, form)
+                    except Denied:
+                        record = {key: text_at(record, key) for key in ("scope", "missed", "resource_metadata")}
+                self._logins.put(self._url, record)
 
 
 async def redeem(record: Record, form: Mapping[str, str]) -> Record:

@@ -51,7 +51,7 @@ class McpPart(Part):
 
         if not self._hub:
             site, options = self._site, self._site.options
-            host = Host(options.home, options.cwd, site.jobs, site.dialog, site.notify, self._changed, options.verdicts)
+            host = Host(options.home, options.cwd, site.jobs, site.dialog, site.notify, self._changed, options.starts)
             self._hub = Hub(host, site.workspace, site.offers, self._nursery)
         return self._hub
 

@@ -19,7 +19,7 @@ _PHRASE = re.compile(r"""(?:"([^"]*)"|'([^']*)'|(\S+))(?:\s+|$)""")
 def commands_of(server: Server, site: Site) -> list[Slash]:
     commands = []
     for listed in server.offer.prompts.values():
-        name = server.name + ":" + re.sub(r"[\s/]+", "-", listed["name"])
+        name = re.sub(r"[^\w:.-]+", "-", f"{server.name}:{listed['name']}").strip("-")  # such as can be typed
         usage = " ".join(name if required else f"[{name}]" for name, required in _parameters(listed).items())
         summary = one_line(text_at(listed, "description") or text_at(listed, "title"))
         commands.append(Slash(name, summary, partial(_send, server, site, listed, name), usage))

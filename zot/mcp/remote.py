@@ -126,5 +126,5 @@ async def hand_over(event: str, peer: Peer) -> None:
 
 
 def _challenge(header: str) -> dict[str, str]:
-    pairs = re.findall(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))', header)
+    pairs = re.findall(r'(?<![\w-])([\w-]++)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))', header)
     return {name.lower(): re.sub(r"\\(.)", r"\1", quoted) or bare for name, quoted, bare in pairs}

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import trio
 from attrs import field, frozen
@@ -44,7 +44,7 @@ class Host:
     dialog: Dialog | None = None
     notify: Callable[[str], None] = lambda _: None
     changed: Callable[[], None] = lambda: None  # a server's state or offer
-    first_starts: dict[Path, Any] = field(factory=dict)  # it outlives the session
+    starts: dict[Path, int] = field(factory=dict)  # as in `Options`
 
 
 class Server:
@@ -194,13 +194,13 @@ class Server:
         else:
             from zot.mcp.web import open_web_link
 
-            opening = open_web_link(self.name, entry, way == "sse", peer, self._host.home, self._nursery)
+            opening = open_web_link(self.name, entry, way == "sse", peer, self._host.home)
         async with opening as link:
             yield link
 
     async def _vet(self, entry: Entry) -> None:
         """A server runs outside the jail, so a jailed model must not get its own code run by a restart."""
-        since = self._host.first_starts.setdefault(Path(entry.cwd, self.name, "mcp"), now := time.time_ns())
+        since = self._host.starts.setdefault(Path(entry.cwd, self.name, "mcp"), now := time.time_ns())
         named = [path for word in (entry.command, *entry.args) if os.path.isfile(path := Path(entry.cwd, word))]
         if since < now and (changed := await trio.to_thread.run_sync(changed_in_jail, named, since)):
             raise Failure(f"runs {changed}, which has changed where the jail can write; check it, and start zot again")

@@ -4,8 +4,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import trio
-
 from zot.jsonrpc import Peer
 from zot.mcp.config import Entry
 from zot.mcp.legacy import LegacyLink
@@ -17,11 +15,9 @@ from zot.net import client_for
 
 
 @asynccontextmanager
-async def open_web_link(
-    name: str, entry: Entry, legacy: bool, peer: Peer, home: Path, nursery: trio.Nursery
-) -> AsyncIterator[Link]:
+async def open_web_link(name: str, entry: Entry, legacy: bool, peer: Peer, home: Path) -> AsyncIterator[Link]:
     async with client_for(entry.url, patience=None) as client:
-        remote = Remote(name, entry, client, Login(Logins(home), entry.url, nursery))
+        remote = Remote(name, entry, client, Login(Logins(home), entry.url))
         link = LegacyLink(remote, peer) if legacy else StreamableLink(remote, peer)
         try:
             yield link

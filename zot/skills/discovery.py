@@ -30,6 +30,7 @@ def discover(options: Options, settings: Settings, own: bool, packaged: str) -> 
     users = [_real(root) for root, source in roots if source != "project"]
     seen: set[Path] = set()
     for root, source in roots:
+        here: dict[str, Path] = {}  # one root may override another, but twins in one are a mistake
         for file, folder in _files(root, complaints):
             if (real := _real(file) if file.is_symlink() else folder / file.name) in seen:
                 continue
@@ -39,6 +40,8 @@ def discover(options: Options, settings: Settings, own: bool, packaged: str) -> 
                     _check_link(real, _real(options.cwd))
                 linked_to_user = source == "project" and any(map(folder.is_relative_to, users))
                 skill = _read(file, folder, "user" if linked_to_user else source)
+                if (twin := here.setdefault(skill.name, file)) != file:
+                    raise ValueError(f"{twin} is named {skill.name} too")
             except (ValueError, OSError) as error:
                 complaints.append(f"skipped the skill {file}: {getattr(error, 'strerror', error)}")
             else:
@@ -54,17 +57,22 @@ def _roots(
     options: Options, settings: Settings, own: bool, packaged: str, complaints: list[str]
 ) -> Iterator[tuple[Path, str]]:
     yield from ((Path(path).absolute(), "agent") for path in packaged.split(os.pathsep) if path)
+    folders = _up_to_the_repository(options.cwd) if own else []
     for maker in (".zot", ".claude", ".agents") if own else ():
-        project = options.cwd / maker / "skills"
         user = (options.home if maker == ".zot" else Path.home() / maker) / "skills"
-        if project != user:
-            yield project, "project"
+        yield from ((root, "project") for folder in folders if (root := folder / maker / "skills") != user)
         yield user, "user"
     for layer in settings.layers if own or not options.zotfile else ():
         for path in layer.get("skills.paths", list[str]) or ():
             if not (root := layer.path.parent / os.path.expanduser(path)).is_dir():
                 complaints.append(f"{layer.path}: skills.paths names {root}, which is not a folder")
             yield root, "user" if layer is settings.user else "project"
+
+
+def _up_to_the_repository(cwd: Path) -> list[Path]:
+    """A repository that holds the user's home is one of dotfiles, and no project."""
+    chain = [cwd, *(folder for folder in cwd.parents if not Path.home().is_relative_to(folder))]
+    return chain[: next((n for n, folder in enumerate(chain) if (folder / ".git").exists()), 0) + 1]
 
 
 def _files(root: Path, complaints: list[str]) -> Iterator[tuple[Path, Path]]:

@@ -27,6 +27,8 @@ class Frontmatter:
             self._split(textwrap.dedent(head[1]))
         elif re.match(r"\s*---[ \t]*\n", text):
             raise ValueError("its frontmatter has no closing ---")
+        elif re.match(r"\s*```\w*\n---", text):
+            raise ValueError("its first and last lines, with ```, belong to the page that it was copied from")
 
     def prose(self, key: str) -> str:
         """On one line."""

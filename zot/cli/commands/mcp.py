@@ -5,6 +5,7 @@ zot mcp add tracker https://mcp.example.com/mcp --header 'Authorization: Bearer 
 """
 
 import itertools
+import os
 from argparse import REMAINDER, ArgumentParser, Namespace
 from contextlib import closing, nullcontext, suppress
 
@@ -137,6 +138,8 @@ def _values(arguments: Namespace) -> dict[str, object]:
     if words:
         if arguments.header or arguments.client_id:
             raise Refused("--header and --client-id are for a url; a command takes --env")
+        if not arguments.project:
+            words = [_pinned(word, is_program=not number) for number, word in enumerate(words)]
         values = {"command": words[0], "args": words[1:], "env": _pairs(arguments.env, "=")}
     else:
         if arguments.env:
@@ -147,6 +150,12 @@ def _values(arguments: Namespace) -> dict[str, object]:
         kind = "sse" if arguments.transport == "sse" else None
         values = {"url": arguments.url, "type": kind, "headers": _pairs(arguments.header, ":"), "oauth": oauth}
     return {key: value for key, value in values.items() if value}
+
+
+def _pinned(word: str, is_program: bool) -> str:
+    """A server of the user's starts in any folder, where a file of that name is missing or is someone else's."""
+    is_path = os.path.dirname(word) or (os.path.splitext(word)[1] and not is_program)
+    return os.path.abspath(word) if is_path and os.path.isfile(word) else word
 
 
 def _pairs(given: list[str] | None, mark: str) -> dict[str, str]:

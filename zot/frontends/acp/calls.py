@@ -22,7 +22,8 @@ def described(call: ToolCall, cwd: Path) -> Frame:
     kind, path, line = KINDS.get(call.name, "other"), call.arguments.get("path"), call.arguments.get("offset")
     title = one_line(subject(call)) if kind == "execute" else headline(call)
     about: Frame = {"toolCallId": call.id, "title": inert(title) or call.name, "kind": kind}
-    about["rawInput"] = dict(call.arguments)
+    if call.arguments:
+        about["rawInput"] = dict(call.arguments)
     if kind in ("read", "edit") and isinstance(path, str):
         place = cwd / (os.path.expanduser(path) if path.startswith("~/") else path)
         about["locations"] = [{"path": str(place), **({"line": line} if type(line) is int and line > 0 else {})}]
