@@ -9,12 +9,12 @@ MAX_SIDE = 2_000
 MAX_ENCODED = 4_500_000  # bytes of base64
 MAX_SOURCE = 64 * 1024 * 1024
 MAX_PIXELS = 150_000_000
-_MAGIC = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+_MAGIC = rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP"
 _ORIENTATION = 0x0112
 
 
 def is_image(start: bytes) -> bool:
-    return _MAGIC.match(start) is not None
+    return re.match(_MAGIC, start, re.DOTALL) is not None
 
 
 def fit(data: bytes) -> tuple[str, str, str]:

@@ -1,6 +1,7 @@
 """The shell commands of one session. Whatever outlives its tool call becomes a job, and jobs end with zot."""
 
 import subprocess
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from zot.tools import processes
 from zot.tools.launch import Child, Jail, Launch, start
 from zot.tools.output import Log
 
+PIPE_SIZE = 1 << 18
 GRACE = 0.5  # seconds between SIGTERM and SIGKILL: enough for git to remove its lock
 # After the shell exits, its last output gets this many pauses to be read. One long pause would not do, as a busy
 # process can sleep through it without the reader having had a turn.
@@ -79,7 +81,7 @@ class Command:
     async def _drain(self, sink: Sink) -> None:
         assert self._process.stdout
         while self._pipe_open:
-            if chunk := await self._process.stdout.receive_some(processes.PIPE_SIZE):
+            if chunk := await self._process.stdout.receive_some(PIPE_SIZE):
                 sink(bytes(chunk))
             else:
                 self._pipe_open = False
@@ -100,7 +102,7 @@ class Jobs:
     ) -> Command:
         """The caller must `adopt` the command, or `release` it once it is over."""
         process = await start(Launch(argv, cwd, env), jail)
-        processes.widen_pipe(process.stdout.fileno())  # type: ignore[union-attr]
+        _widen_pipe(process)
         self.mind(process.pid)
         return Command(text, process, jail is not None)
 
@@ -162,6 +164,16 @@ class Jobs:
         if self._reaper:
             with self._reaper:
                 self._reaper.kill()  # closing its pipe would not do if the program has forked since
+
+
+def _widen_pipe(process: Child) -> None:
+    """Fewer, larger reads keep up with a flood of output."""
+    if sys.platform == "linux":
+        import fcntl
+
+        assert isinstance(process.stdout, trio.lowlevel.FdStream)
+        with suppress(PermissionError):
+            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
 
 
 @asynccontextmanager

@@ -1,11 +1,12 @@
 """How the tools start a program, and what a jail must offer to do that in their place."""
 
 import functools
+import io
 import os
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
@@ -93,11 +94,9 @@ if sys.platform == "linux":
 
         async def wait(self) -> int:
             if self.returncode is None:
-                fd = self._pidfd_open(self.pid)
-                try:
-                    await trio.lowlevel.wait_readable(fd)
-                finally:
-                    os.close(fd)
+                # It may be gone by now, if zot's parent left SIGCHLD ignored.
+                with suppress(ProcessLookupError), io.FileIO(self._pidfd_open(self.pid)) as pidfd:
+                    await trio.lowlevel.wait_readable(pidfd)
             return self._popen.wait()
 
     def _stream(pipe: IO[bytes] | None) -> trio.lowlevel.FdStream | None:

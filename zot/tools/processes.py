@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-PIPE_SIZE = 1 << 18
 MAX_LINKS = 40  # in one path, as in Linux
 _exposed: set[Path] = set()
 
@@ -82,9 +81,6 @@ if sys.platform == "win32":
     def group_lives(pid: int) -> bool:
         return False  # Windows cannot tell; a pipe that stays open is the only sign
 
-    def widen_pipe(fd: int) -> None:
-        pass
-
 else:
     # A new session has no terminal, so a password prompt fails instead of taking the user's keys.
     OWN_GROUP: dict[str, Any] = {"start_new_session": True}
@@ -119,14 +115,6 @@ else:
                 with open(f"/proc/{pid}/stat", "rb") as status:
                     return not status.read().rpartition(b") ")[2].startswith(b"Z")
         return False
-
-    def widen_pipe(fd: int) -> None:
-        """Fewer, larger reads keep up with a flood of output."""
-        if sys.platform == "linux":
-            import fcntl
-
-            with suppress(PermissionError):
-                fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
 
     def _signal(pid: int, number: int) -> bool:
         with suppress(ProcessLookupError, PermissionError):

@@ -12,7 +12,6 @@ from actors.messages import Image, ToolResult, ToolSpec
 from actors.ports import Invocation, Tool
 from zot.text import SNIFF, encoding_of, is_binary
 from zot.tools import images
-from zot.tools.offload import offload
 from zot.tools.workspace import MAX_BYTES, MAX_LINES, Workspace, schema
 
 BLOCK = 1 << 18  # characters
@@ -20,6 +19,8 @@ BLOCK = 1 << 18  # characters
 
 async def load_image(data: bytes) -> tuple[Image, str]:
     """An image that any provider will take, and a line about it. Raise `ToolError` if `data` is none."""
+    from zot.tools.offload import offload
+
     if len(data) > images.MAX_SOURCE:
         raise ToolError(f"the image is larger than {images.MAX_SOURCE >> 20} MiB")
     mime_type, encoded, about = await offload(images.fit, data)

@@ -11,7 +11,6 @@ import trio
 from actors.failures import ToolError
 from actors.messages import ToolResult, ToolSpec
 from actors.ports import Invocation, Tool
-from zot.tools.offload import offload_in
 from zot.tools.processes import find_program
 from zot.tools.workspace import MAX_BYTES, Workspace, regular, schema
 
@@ -74,6 +73,7 @@ class Grep(_SearchTool):
     )
 
     async def run(self, invocation: Invocation) -> ToolResult:
+        from zot.tools.offload import offload_in
         from zot.tools.scan import grep
 
         arguments, root = invocation.arguments, self._root(invocation)
@@ -96,6 +96,7 @@ class Find(_SearchTool):
     )
 
     async def run(self, invocation: Invocation) -> ToolResult:
+        from zot.tools.offload import offload_in
         from zot.tools.scan import find
 
         if not (root := self._root(invocation)).is_dir():

@@ -46,4 +46,8 @@ def in_style_of(old: bytes, content: str, name: str) -> tuple[bytes, str]:
 
 
 def _is_legacy(data: bytes) -> bool:
-    return encoding_of(data) == "utf-8" and UNKNOWN.encode() not in data and UNKNOWN in data.decode(errors="replace")
+    try:
+        data.decode()
+    except UnicodeError:
+        return encoding_of(data) == "utf-8"
+    return False
