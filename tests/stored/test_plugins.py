@@ -35,6 +35,7 @@ def test_a_trusted_project_with_a_guard_and_a_server(zot, server):
 def test_a_login_to_an_mcp_server(zot):
     with Web() as web:
         web.guarded, web.refreshes["refresh-1"] = True, "read"
+        next(web.numbers)  # its first tokens are the stored ones
         write_servers(zot.home, far={"url": f"{web.url}/mcp"})
         stored = (HERE / "mcp-logins/mcp-logins.json").read_text()
         (zot.home / "mcp-logins.json").write_text(stored.replace("https://mcp.example.com", web.url))
