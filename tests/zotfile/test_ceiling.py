@@ -7,7 +7,7 @@ import pytest
 from actors.failures import Failure, ToolError
 from tests.support.dialog import ScriptedDialog, give
 from tests.support.program import MODEL
-from tests.support.server import bash, say, use
+from tests.support.server import bash, said, say, use
 from tests.zotfile.conftest import EXAMPLES, allowing, confined, put
 from zot.config.options import Options
 from zot.desk import open_desk
@@ -15,6 +15,7 @@ from zot.zotfile.agent import prepare
 from zot.zotfile.allowlist import check_command
 from zot.zotfile.bundle import open_bundle
 from zot.zotfile.consent import Consent
+from zot.zotfile.slots import free_slot
 
 
 def results(zot, server, ref, *calls, flags=()):
@@ -52,7 +53,8 @@ def test_the_reviewer_reads_with_git_and_cannot_write_with_it(zot, server):
     )
     assert "denied" in add and "denied" in head and "may not run `rm`" in rm
     assert grep == "a.py:1:needle" and "git diff HEAD" in skill
-    assert b"?? a.py" in server.requests[0].body and b"You are zot" in server.last.body
+    prompt, note = said(server.requests[0])  # apart, so that a summary does not take the output for the user's words
+    assert prompt == "go" and "?? a.py" in note and b"You are zot" in server.last.body
     assert offered(server) == {"read", "bash", "grep", "find", "skill"}
     assert [path.name for path in (zot.home / "tmp").iterdir()] == ["agent-1.lock"]
 
@@ -183,9 +185,23 @@ def test_programs_that_it_cannot_read_do_not_hide_the_systems(zot, server, owl):
 
 
 @confined
+def test_git_finds_the_settings_that_the_agent_may_read(zot, server, owl):
+    put(zot.work.parent, {".gitconfig": "[user]\nname = Me"})
+    ref = owl(permissions=allowing(read=[".", "~/.gitconfig"], bash="ask"))
+    assert results(zot, server, ref, bash("git config user.name")) == ["Me\n\n[exit 0]"]
+
+
+def test_runs_at_one_time_have_their_own_copies_and_a_killed_ones_is_cleared(tmp_path):
+    put(tmp_path, {"agent-1/files/left": ""})
+    with free_slot(tmp_path) as first, free_slot(tmp_path) as second:
+        assert (first.name, second.name) == ("agent-1", "agent-2") and not list(first.iterdir())
+    assert not first.exists() and not second.exists()
+
+
+@confined
 def test_the_question_and_the_notices_leave_nothing_out(zot, owl):
     permissions = allowing(write=[".", "~/.ssh/config"], bash="ask")
     ref = owl(permissions=permissions, entry={"pre": "!git init -q && git config core.pager ./x"})
-    said = zot.run("run", ref, "-yp", "go").stderr
-    assert "config (YOUR SECRETS)" in said and "pager = ./x" in said
-    assert ("changing the mode" in said) == (sys.platform == "linux")
+    shown = zot.run("run", ref, "-yp", "go").stderr
+    assert "config (YOUR SECRETS)" in shown and "pager = ./x" in shown
+    assert ("changing the mode" in shown) == (sys.platform == "linux")

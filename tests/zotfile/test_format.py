@@ -122,6 +122,12 @@ async def test_a_file_that_is_too_large_is_not_read(tmp_path):
             pass
 
 
+async def test_files_as_windows_saves_them(owl):
+    files = {"manifest.json": '\ufeff{"zotfile": 1,\r\n"name": "owl"}\r\n', "AGENT.md": "\ufeffHoot.\r\nTwice.\r\n"}
+    async with open_bundle(owl(files)) as bundle:
+        assert (bundle.manifest.name, bundle.persona) == ("owl", "Hoot.\nTwice.")
+
+
 def test_a_folder_and_its_archive_have_one_digest(zot):
     put(zot.work / "owl", OWL | {".git/HEAD": "x", "a/.env": "KEY=1", "old.zot": ""})
     (zot.work / "owl/a/x").chmod(0o600)

@@ -68,7 +68,7 @@ class Sentences:
     def _is_indented_code(self, line: str) -> bool:
         """Four columns past the margin of the list item that it is in, as CommonMark has it."""
         indent, item = len(line) - len(line.lstrip(" ")), _ITEM.match(line)
-        if item or not self._in_paragraph:  # a paragraph may go on at any column
+        if item or line.startswith("#") or not self._in_paragraph:  # a paragraph may go on at any column
             self._margins = [margin for margin in self._margins if margin <= indent]
         if indent >= max(self._margins, default=0) + 4:
             return not self._in_paragraph

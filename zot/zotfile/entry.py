@@ -2,7 +2,7 @@
 
 from attrs import evolve
 
-from actors.commands import Prompt, new_id
+from actors.commands import Prompt, Tell, new_id
 from actors.failures import Halt, ToolError
 from actors.messages import ToolCall
 from actors.ports import Guard, Invocation
@@ -42,14 +42,13 @@ class Entry(Guard):
     async def before_prompt(self, prompt: Prompt) -> Prompt | None:
         if prompt.origin == "tui" and prompt.text.strip() == self._manifest.default_prompt:
             prompt = evolve(prompt, images=())  # its author chose which files it mentions
-        if self._due.startswith("!"):
-            before = await self._run(self._due[1:].strip())
-        else:
-            before = "" if self._site.agent.snapshot().messages else self._due
+        agent = self._site.agent
+        if self._due.startswith("!"):  # as a note, or a summary would keep the output among the user's own words
+            await agent.send(Tell(ORIGIN, await self._run(self._due[1:].strip())))
+        elif self._due and not agent.snapshot().messages:
+            prompt = evolve(prompt, text=f"{self._due}\n\n---\n\n{prompt.text}", label=prompt.label or prompt.text)
         self._due = ""
-        if not before:
-            return prompt
-        return evolve(prompt, text=f"{before}\n\n---\n\n{prompt.text}", label=prompt.label or prompt.text)
+        return prompt
 
     async def _run(self, command: str) -> str:
         """It passes every guard, as the model's calls do. The consent screen has stood for the user's yes."""
