@@ -124,6 +124,42 @@ def large_texts(zot: Program, server: Server) -> Figures:
     yield "key echo after it, ms", screen.typing()
 
 
+def long_replies(zot: Program, server: Server) -> Figures:
+    """Sent as fast as they are taken."""
+    texts = {
+        "a table of 10,000 rows": "n | name\n-|-\n" + "".join(f"{n} | `row_{n}` and words\n" for n in range(10_000)),
+        "a nested list of 10,000 items": "- all\n" + "".join(f"  - item **{n}** and words\n" for n in range(10_000)),
+        "one line of 1 MB": "word and more, " * 70_000,
+    }
+    for name, text in texts.items():
+        server.script = [say(*(text[at : at + 200] for at in range(0, len(text), 200)), "\n\nTHE-END")]
+        (screen := Stopwatch(zot, "--context-window", "10000000")).echo("ω")
+        yield f"CPU for {name}, ms", screen.cpu_until(b"THE-END", after="\r")
+
+
+def huge_session(zot: Program, server: Server) -> Figures:
+    server.script = [bash("seq 1000"), say(SECTION.format(n=1) + "ALL-RUN")]
+    zot.ok("-p", "PROMPT")
+    lines = (path := zot.sessions()[0]).read_text().splitlines(keepends=True)
+    first = next(n for n, line in enumerate(lines) if "PROMPT" in line)
+    turn = "".join(lines[first:])
+    turns = (turn.replace("PROMPT", f"task {n}.").replace('"call_', f'"call_{n}_') for n in range(10**8 // len(turn)))
+    path.write_text("".join((*lines[:first], *turns)))
+    screen = Stopwatch(zot, "-c")
+    yield "a session of 100 MB drawn, ms", 1e3 * (screen.when(b"ALL-RUN") - screen.began)
+    screen.echo("ω")
+    yield "the pager at its first prompt, ms", screen.answer(ctrl("o") + "g", "task 0.")
+    yield "search through all of it, ms", screen.answer("/absent\r", "not found")
+
+
+def skills(zot: Program, server: Server) -> Figures:
+    for n in range(200):
+        (folder := zot.home / f"skills/skill-{n}").mkdir(parents=True)
+        (folder / "SKILL.md").write_text(f"---\nname: skill-{n}\ndescription: Does task {n}, with care\n---\nSteps.")
+    (screen := Stopwatch(zot, "--with-skills")).echo(" ")
+    yield "one of 200 skills found in the slash menu, ms", screen.answer(ctrl("u") + "/sk177", "task 177")
+
+
 def sessions(zot: Program, server: Server) -> Figures:
     server.script = [*(bash("seq 2000") for _ in range(3)), say("over")]
     zot.ok("-p", "PROMPT")
@@ -139,7 +175,7 @@ def sessions(zot: Program, server: Server) -> Figures:
 
 def main() -> None:
     print("| | |\n|---|--:|")
-    for scene in (long_session, mentions, large_texts, sessions):
+    for scene in (long_session, mentions, large_texts, long_replies, huge_session, skills, sessions):
         with tempfile.TemporaryDirectory() as root, Server() as server:
             zot = Program(Path(root), server.url)
             for figure, value in scene(zot, server):

@@ -102,8 +102,8 @@ class Terminal:
     def cell(self, text):
         """The first cell of the last place on screen that shows `text`."""
         with self._lock:
-            row = max(n for n, line in enumerate(self.lines) if text in line)
-            return self._main.buffer[row][self.lines[row].index(text)]
+            row, line = max((n, line) for n, line in enumerate(self.lines) if text in line)
+            return self._main.buffer[row][line.index(text)]
 
     def type(self, *keys):
         data = memoryview("".join(keys).encode())

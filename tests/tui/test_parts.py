@@ -1,19 +1,22 @@
 """The parts of the terminal that do no I/O."""
 
 import itertools
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from wcwidth import wcswidth
 
+from actors.messages import ToolCall
 from zot.frontends.tui.input.decoding import Decoder
 from zot.frontends.tui.input.field import Field
 from zot.frontends.tui.input.fuzzy import CHUNK, Index
 from zot.frontends.tui.input.history import History
 from zot.frontends.tui.input.keys import EDITING, PASTE, TEXT, USUAL, Key, canonical
 from zot.frontends.tui.screen import Screen, View
-from zot.frontends.tui.text import diff
+from zot.frontends.tui.text import calls, diff
 from zot.frontends.tui.text.lines import cells, clip, plain, width_of, wrap
 
 
@@ -37,6 +40,17 @@ def test_a_diff_s_lines_are_not_taken_for_headers():
     text = "--- a/f\n+++ b/f\n@@ -9,2 +9,2 @@\n--- x\n+++ y\n z\n@@ -20 +20,0 @@\n-gone\n--- a/g"
     lines = ["--- a/f", "+++ b/f", " 9 - -- x", " 9 + ++ y", "10   z", " ⋮", "20 - gone", "--- a/g"]
     assert list(map(plain, diff.render(text, 40))) == lines
+
+
+@pytest.mark.parametrize(
+    ("size", "last"), [(25, "25 + x"), (26, "… 2 more lines (key)"), (9_000, "… 8,976 more lines (key)")]
+)
+def test_a_long_diff_is_folded(size, last):
+    result = SimpleNamespace(
+        is_error=False, text="", file=SimpleNamespace(diff=f"@@ -0,0 +1,{size} @@\n" + "+x\n" * size)
+    )
+    lines = calls.finished(ToolCall("1", "write", {"path": "f"}), result, 80, Path(), "key")
+    assert (plain(lines[0]), len(lines), plain(lines[-1]).strip()) == (f"● write f +{size}", 26, last)
 
 
 def test_a_diff_of_wide_characters_ends_in_a_window_narrower_than_its_margin():

@@ -23,6 +23,11 @@ def test_the_picker_searches_renames_deletes_and_resumes(zot, server):
     tui.see("resumed Fruit report", "› about pears")
     assert len(zot.sessions()) == 3
 
+    tui.send("/resume 0-0", until="no session has an id")
+    tui.send("/resume Apples about", until="❯ about apples")
+    assert "Fruit report  " not in tui.screen
+    tui.type(ESC)
+    tui.lose("type to search")
     tui.send("/resume", until="Sessions in")
     tui.type(TAB)
     tui.see("All sessions")

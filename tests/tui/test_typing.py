@@ -46,11 +46,6 @@ def test_a_huge_paste_goes_whole(zot, server):
     assert said(server.last) == [text]
 
 
-def test_a_prompt_on_the_command_line_only_fills_the_editor(zot, server):
-    Terminal(zot, "fix", "it").drafts("fix it")
-    assert not server.requests
-
-
 def test_history_lasts_and_can_be_searched(zot):
     tui = Terminal(zot)
     for line in ("alpha one", "beta\ntwo", "/context"):
@@ -155,6 +150,13 @@ def test_a_damaged_image_sends_nothing_and_keeps_the_draft(zot, server):
     (zot.work / "a.png").write_bytes(noise()[:100])
     (tui := Terminal(zot)).send("what is @a.png? Tell", until="a.png: the image is damaged")
     tui.drafts("what is @a.png? Tell")
+    assert not server.requests
+
+
+def test_too_many_images_send_nothing(zot, tui, server):
+    for n in range(21):
+        (zot.work / f"{n}.png").write_bytes(noise()[:100])
+    tui.send(" ".join(f"@{n}.png" for n in range(21)) + " ?", until="20 images at most")
     assert not server.requests
 
 

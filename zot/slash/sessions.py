@@ -27,20 +27,25 @@ ACTIONS = {
 def commands(desk: Desk) -> list[Slash]:
     return [
         Slash("new", "start a new session", partial(_new, desk), takes_words=False),
-        Slash("sessions", "find and resume a session", partial(browse, desk), "[all or id]", ("all",), ("resume",)),
+        Slash(
+            "sessions", "find and resume a session", partial(browse, desk), "[all, id or words]", ("all",), ("resume",)
+        ),
         Slash("session", "show its figures", partial(_session, desk), f"[{'|'.join(ACTIONS)}]", (*ACTIONS,)),
         Slash("export", "write this session as an HTML page", partial(_export_page, desk), "[path]"),
     ]
 
 
 async def browse(desk: Desk, dialog: Dialog, words: str) -> None:
-    home, cwd, everywhere = desk.options.store, desk.session.cwd, words == "all"
-    if words and not everywhere:
-        return await _resume(desk, store.find(home, cwd, words.lower()))
+    """Words that start no id narrow the list, to the sessions whose names hold them."""
+    home, cwd, words = desk.options.store, desk.session.cwd, words.lower()
+    everywhere, words = (True, "") if words == "all" else (False, words)
+    if words and (path := await run_sync(_with_id, home, cwd, words, abandon_on_cancel=True)):
+        return await _resume(desk, path)
     current = str(desk.session.path)
     while True:
         found = await run_sync(list_sessions, home, None if everywhere else cwd, abandon_on_cancel=True)
-        title = "All sessions" if everywhere else f"Sessions in {tilde(cwd)}"
+        found = [session for session in found if all(word in session.name.lower() for word in words.split())]
+        title = ("All sessions" if everywhere else f"Sessions in {tilde(cwd)}") + f" with “{words}”" * bool(words)
         items = [_item(desk, session, everywhere=everywhere) for session in found]
         action, current = await dialog.browse(title, items, ("rename", "delete", "scope"), current)
         chosen = next((session for session in found if str(session.path) == current), None)
@@ -54,6 +59,15 @@ async def browse(desk: Desk, dialog: Dialog, words: str) -> None:
             except Failure as error:
                 if not isinstance(error, Dismissed):
                     await dialog.say(str(error))
+
+
+def _with_id(home: Path, cwd: Path, start: str) -> Path | None:
+    try:
+        return store.find(home, cwd, start)
+    except Failure:
+        if re.fullmatch("[0-9a-f-]+", start) and re.search("[0-9]", start):  # it was surely meant as one
+            raise
+        return None
 
 
 def _item(desk: Desk, session: Listed, depth: int = 0, everywhere: bool = False) -> Item:

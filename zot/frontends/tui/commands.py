@@ -29,7 +29,7 @@ def own_commands(seat: Seat, window: Window, leave: Callable[[], None]) -> dict[
 
     async def help(dialog: Dialog, words: str) -> None:
         keymap = window.preferences.keymap
-        await dialog.table(registry.help_rows({**named, **seat.commands(), **named}))
+        await dialog.table(registry.help_rows(window.composer.commands()))
         await dialog.table(
             [(", ".join(keymap.keys(name)) or "(no key)", about) for name, (_, about) in ACTIONS.items()]
         )
@@ -44,8 +44,7 @@ def own_commands(seat: Seat, window: Window, leave: Callable[[], None]) -> dict[
         Slash("settings", "change the look, or edit config.toml", partial(_settings, seat, window)),
         Slash("exit", "leave", exit, aliases=("quit", "q")),
     ]
-    named = {name: command for command in own for name in (command.name, *command.aliases)}
-    return named
+    return {name: command for command in own for name in (command.name, *command.aliases)}
 
 
 async def _copy(window: Window, dialog: Dialog, words: str) -> None:

@@ -38,7 +38,7 @@ class Controls:
         self._submit, self._submitted = trio.open_memory_channel[tuple[str, bool]](math.inf)  # as fast as one types
         self._cleared_at = -math.inf
         self._own = own_commands(seat, window, leave)
-        self._composer.commands = lambda: {**self._own, **seat.commands(), **self._own}
+        self._composer.commands = lambda: {**self._own, **seat.commands(), **self._own}  # these lead, and win
         nursery.start_soon(self._carry_out_lines)
 
     def press(self, key: Key, covered: bool) -> None:

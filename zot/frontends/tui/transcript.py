@@ -8,10 +8,11 @@ from attrs import define, evolve
 from actors import events as e
 from actors.messages import Message, Reasoning, Text, ToolCall, ToolResult
 from zot.display import count, one_line, plural, typed
-from zot.frontends.tui.text import calls
+from zot.frontends.tui.text import calls, images
 from zot.frontends.tui.text.entries import Call, Entry, Look, Remark, entries_of, is_terse, parts_of, render
 from zot.frontends.tui.text.lines import Line, wrap
 from zot.frontends.tui.text.stream import Stream
+from zot.frontends.tui.text.theme import RAW
 from zot.slash import shell
 
 REPLAYED = 300  # lines of a session that is resumed; the pager has the rest
@@ -90,7 +91,7 @@ class Transcript:
                 break
             lines, whole = _end_of(entry, look, REPLAYED)
             latest.append((entry, lines))
-            room -= len(lines) + 1
+            room -= len(lines) + 1 + images.MAX_ROWS * sum(style == RAW for line in lines for style, _ in line)
         earlier = len(self.entries) - len(latest)
         if left_out := [plural(earlier, "earlier item")] * bool(earlier) + ["the start of this one"] * (not whole):
             self.add(Remark(f"… {', and '.join(left_out)} ({look.unfold_key})", "muted"), keep=False)

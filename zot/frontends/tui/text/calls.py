@@ -39,9 +39,8 @@ def finished(call: ToolCall, result: ToolResult, width: int, cwd: Path, unfold_k
     text = result.text.removesuffix("[exit 0]" * shell).rstrip()
     if result.file and result.file.diff:
         head[-1] += diff.tally(result.file.diff)
-        body = diff.render(result.file.diff, width - 2)
-        if unfold_key and len(body) > DIFF_ROWS + 1:
-            body = [*body[:DIFF_ROWS], _more(len(body) - DIFF_ROWS, unfold_key)]
+        change = result.file.diff
+        body = _folded_diff(change, width - 2, unfold_key) if unfold_key else diff.render(change, width - 2)
         return head + hang(("", "  "), body)
     if not unfold_key:
         return head + hang(GUTTER, wrap(_output(text), width - 4, breaks="anywhere"), GUTTER)
@@ -62,6 +61,15 @@ def _folded(text: str, rows: int, from_end: bool, width: int, unfold_key: str) -
     lines = [clip(line, width) for line in _output("\n".join(each[: 4 * width] for each in kept))]
     more = _more(len(texts) - len(kept), unfold_key)
     return [more, *lines] if from_end else [*lines, more]
+
+
+def _folded_diff(change: str, width: int, unfold_key: str) -> list[Line]:
+    """Only its start is laid out, as it may be a whole file."""
+    texts = change.rstrip("\n").split("\n")
+    kept = [text[: 2 * DIFF_ROWS * width] for text in texts[: 2 * DIFF_ROWS]]
+    lines = diff.render("\n".join(kept), width)
+    hidden = len(lines) - DIFF_ROWS + len(texts) - len(kept)
+    return lines if hidden <= 1 else [*lines[:DIFF_ROWS], _more(hidden, unfold_key)]
 
 
 def _more(hidden: int, key: str) -> Line:

@@ -36,7 +36,7 @@ def _literal(state: "StateInline", silent: bool) -> bool:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("js-default")
+    parser = MarkdownIt("js-default", {"maxNesting": 8})  # each open bracket is tried to that depth
     parser.inline.ruler.before("escape", "literal", _literal)
     parser.normalizeLink = parser.normalizeLinkText = str  # type: ignore[method-assign, assignment]
     return parser
