@@ -16,8 +16,9 @@ from PIL import Image
 
 from actors.events import ApprovalAsked
 from actors.messages import FileState, ToolCall, ToolResult
+from tests.mcp.support import fake
 from tests.support.program import configure, is_dead, pid_in
-from tests.support.server import Call, Reply, bash, said, say
+from tests.support.server import Call, Reply, bash, said, say, use
 from zot.frontends.acp import calls
 from zot.frontends.acp.markup import fenced, plain
 from zot.tools.diffs import unified
@@ -315,3 +316,16 @@ def test_too_large_a_message_or_too_many_images_are_refused(zot, server):
     assert "more than 64 MiB" in wire.until()["error"]["message"]
     refused = wire.ask("session/prompt", sessionId=wire.open(), prompt=[{"type": "image", "data": ""}] * 21)
     assert "20 images" in refused["error"]["message"] and not server.requests
+
+
+def test_a_servers_form_is_filled_in_the_thread_and_the_turn_goes_on(zot, server, tmp_path):
+    wire, entry = Wire(zot), fake(tmp_path, tools=["ask"])
+    session = wire.ask("session/new", cwd=wire.cwd, mcpServers=[{"name": "inn", **entry}])["result"]["sessionId"]
+    server.script = [use("mcp__inn__ask"), say("booked"), use("mcp__inn__ask")]
+    for text in ("go", "answer", "Ann Lee", "many", "-"):
+        assert "booked" not in wire.text and wire.ending(wire.prompt(session, text)) == "end_turn"
+    assert json.loads(server.last.results[0]) == {"action": "accept", "content": {"name": "Ann Lee", "seats": 2}}
+    assert "must be a whole number" in wire.text and wire.text.endswith("booked")
+    for text in ("again", "never mind"):
+        assert wire.ending(wire.prompt(session, text)) == "end_turn"
+    assert "interrupted" in server.last.results[1] and said(server.last)[-1] == "never mind"

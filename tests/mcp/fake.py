@@ -69,6 +69,12 @@ class Fake:
         emit({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
         return {"result": text("grew")}
 
+    def tool_ask(self, params, emit):
+        """It answers with what it is told."""
+        schema = {"properties": {"name": {"type": "string"}, "seats": {"type": "integer", "default": 2}}}
+        emit({"id": "form", "method": "elicitation/create", "params": {"message": "Who?", "requestedSchema": schema}})
+        return {"result": text(json.dumps(json.loads(sys.stdin.readline()).get("result")))}
+
     def tool_pester(self, params, emit):
         for method in ("ping", "roots/list"):
             emit({"jsonrpc": "2.0", "id": method, "method": method})

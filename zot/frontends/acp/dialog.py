@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import trio
 from attrs import define
 
-from actors.failures import Refused
+from actors.commands import Choice
+from actors.events import ApprovalAsked
+from actors.failures import Failure, Refused
 from zot.dialog import Dialog, Dismissed, Item
 from zot.fields import text_at
+from zot.frontends.acp.calls import to_approve
 from zot.frontends.acp.markup import fenced, plain
 from zot.frontends.acp.prompts import ORIGIN
 from zot.frontends.outlet import Outlet
@@ -33,6 +37,23 @@ class Editor:
 
     def update(self, session_id: str, update: Frame) -> None:
         self.outlet.send(frame("session/update", {"sessionId": session_id, "update": update}))
+
+    async def seek_approval(self, session_id: str, asked: ApprovalAsked, cwd: Path) -> Choice | None:
+        """None if the editor has cancelled the turn. Anything else but a yes is a no."""
+        options: dict[Choice, Frame] = {
+            "once": {"name": "Allow", "kind": "allow_once"},
+            "tool": {"name": f"Allow {inert(asked.call.name)} from now on", "kind": "allow_always"},
+            "deny": {"name": "Deny", "kind": "reject_once"},
+        }
+        listed = [{"optionId": id, **option} for id, option in options.items()]
+        params = {"sessionId": session_id, "toolCall": to_approve(asked, cwd), "options": listed}
+        try:
+            outcome = (await self.peer.request("session/request_permission", params)).get("outcome")
+        except Failure:
+            return "deny"
+        if text_at(outcome, "outcome") != "selected":
+            return None
+        return next((id for id in options if id == text_at(outcome, "optionId")), "deny")
 
 
 class Question:

@@ -9,13 +9,13 @@ import trio
 
 from actors import events as e
 from actors.broadcast import Watch
-from actors.commands import Abort, Answer, Choice
-from actors.failures import Failure, Refused, explain
+from actors.commands import Abort, Answer
+from actors.failures import Failure, explain
 from zot.desk import Desk
-from zot.dialog import Dialog, Dismissed, Slash
-from zot.fields import text_at
-from zot.frontends.acp import calls, prompts
+from zot.dialog import Dismissed
+from zot.frontends.acp import prompts
 from zot.frontends.acp.choices import Choices
+from zot.frontends.acp.commands import Commands
 from zot.frontends.acp.dialog import Editor, EditorDialog, Question
 from zot.frontends.acp.markup import plain
 from zot.frontends.acp.updates import Updates
@@ -24,9 +24,7 @@ from zot.parts import MAX_NOTICES
 from zot.sessions.replay import Chronicle
 from zot.sessions.store import replay_file
 from zot.slash import registry
-from zot.text import inert
 
-THE_EDITORS = ("new", "sessions", "session")  # commands that would swap the session under it
 STOP_REASONS = {"end": "end_turn", "aborted": "cancelled", "length": "max_tokens", "max_steps": "max_turn_requests"}
 OUTPUT_PAUSE = 0.05  # seconds between two updates of a running call's output
 
@@ -42,7 +40,7 @@ class _Work:
 class Thread:
     def __init__(self, id: str, editor: Editor, desk: Desk, dialog: EditorDialog, watch: Watch) -> None:
         self.id, self._editor, self.desk, self._dialog, self._watch = id, editor, desk, dialog, watch
-        self._agent, self._choices = desk.session.agent, Choices(desk)
+        self._agent, self._choices, self._commands = desk.session.agent, Choices(desk), Commands(desk)
         self._updates = Updates(desk.session.cwd, self._agent.snapshot().model)
         # They wait for a prompt, as some editors drop what comes between prompts.
         self._notices = deque[e.Event](map(e.Notice, desk.session.notices), MAX_NOTICES)
@@ -50,10 +48,9 @@ class Thread:
         self._work: _Work | None = None
         self._one_at_a_time = trio.StrictFIFOLock()
         self._requests: set[trio.CancelScope] = set()  # prompts that run or wait
-        self._questions: dict[str, trio.CancelScope] = {}
+        self._approvals: dict[str, trio.CancelScope] = {}  # that are being sought
         self._done: e.Done | None = None
         self._told: dict[str, Frame] = {}  # the last update of each kind that says how things stand
-        self._help = Slash("help", "list the commands", self._list_commands)
         self._tell_choices(send=False)
         dialog.attach(id, self._write)
 
@@ -106,6 +103,7 @@ class Thread:
             scope.cancel()
         if self._work:
             self._work.scope.cancel()
+            self._dialog.question = None
         if not self._requests:  # an extension may have started a turn
             self.desk.nursery.start_soon(self._tell_agent, Abort(everything=True))
 
@@ -116,7 +114,8 @@ class Thread:
 
     async def _see_through(self, blocks: Sequence[object], question: Question | None) -> str:
         _, words = prompts.last_words(blocks)
-        if not (question and question is self._dialog.question and not self._command(words) and question.take(words)):
+        may_answer = question is self._dialog.question and not self._commands.split(words)
+        if not (question and may_answer and question.take(words)):
             await self._end_work()
         self._forward(self._watch.take())
         self._updates.begin_reply()
@@ -161,24 +160,17 @@ class Thread:
             with trio.CancelScope(shield=True):
                 await work.over.wait()
 
-    def _command(self, words: str) -> tuple[str, str] | None:
-        """What names no command is a prompt, as one may well begin with /tmp."""
-        command = registry.split(words)
-        return command if command and command[0] in registry.commands(self.desk, [self._help], local=True) else None
-
     async def _begin(self, blocks: Sequence[object]) -> None:
         before, words = prompts.last_words(blocks)
-        if registry.split(words) and not self._command(words):
+        if registry.split(words) and not self._commands.split(words):
             await self._offer_late_commands()
-        if not (command := self._command(words)):
+        if not (command := self._commands.split(words)):
             context, self._context = self._context if blocks else [], []
             await self._agent.send(await prompts.read_prompt([*context, *blocks], self.desk.session.site.workspace))
             return
         self._context += before
         try:
-            if command[0] not in (named := self._commands()):
-                raise Refused(f"/{command[0]} works only at the terminal")
-            await registry.perform(self.desk, self._dialog, named, *command)
+            await self._commands.perform(self._dialog, *command)
             self._choices.list_models()
         except Dismissed:
             pass
@@ -201,45 +193,23 @@ class Thread:
         for event in events:
             match event:
                 case e.ApprovalAsked(id):
-                    self._questions[id] = trio.CancelScope()
-                    self.desk.nursery.start_soon(self._ask, event, self._questions[id])
-                case e.ApprovalSettled(id) if id in self._questions:
-                    self._questions.pop(id).cancel()
+                    self._approvals[id] = trio.CancelScope()
+                    self.desk.nursery.start_soon(self._ask, event, self._approvals[id])
+                case e.ApprovalSettled(id) if id in self._approvals:
+                    self._approvals.pop(id).cancel()
                     self._tell_choices()
                 case e.Done():
                     self._done = event
 
     async def _ask(self, asked: e.ApprovalAsked, scope: trio.CancelScope) -> None:
-        options: dict[Choice, Frame] = {
-            "once": {"name": "Allow", "kind": "allow_once"},
-            "tool": {"name": f"Allow {inert(asked.call.name)} from now on", "kind": "allow_always"},
-            "deny": {"name": "Deny", "kind": "reject_once"},
-        }
-        params = {
-            "sessionId": self.id,
-            "toolCall": calls.to_approve(asked, self.desk.session.cwd),
-            "options": [{"optionId": id, **option} for id, option in options.items()],
-        }
         with scope:
             await trio.lowlevel.checkpoint()
-            try:
-                outcome = (await self._editor.peer.request("session/request_permission", params)).get("outcome")
-            except Failure:
-                outcome = {"outcome": "selected", "optionId": "deny"}
-            choice = next((id for id in options if id == text_at(outcome, "optionId")), None)
-            selected = text_at(outcome, "outcome") == "selected"
-            await self._tell_agent(Answer(asked.id, choice or "deny") if selected else Abort())
+            choice = await self._editor.seek_approval(self.id, asked, self.desk.session.cwd)
+            await self._tell_agent(Answer(asked.id, choice) if choice else Abort())
 
     async def _tell_agent(self, command: Abort | Answer) -> None:
         with suppress(Failure):  # it came too late
             await self._agent.send(command)
-
-    def _commands(self) -> dict[str, Slash]:
-        named = registry.commands(self.desk, [self._help], local=False)
-        return {name: command for name, command in named.items() if command.name not in THE_EDITORS}
-
-    async def _list_commands(self, dialog: Dialog, words: str) -> None:
-        await dialog.table(registry.help_rows(self._commands()))
 
     async def _offer_late_commands(self) -> None:
         """Those of extensions and MCP servers, which start in the background."""
@@ -248,12 +218,7 @@ class Thread:
         self._offer_commands()
 
     def _offer_commands(self) -> None:
-        listed = [
-            {"name": name, "description": one.summary, **({"input": {"hint": one.usage}} if one.usage else {})}
-            for name, one in self._commands().items()
-            if name == one.name.lower()
-        ]
-        self._tell("available_commands_update", {"availableCommands": listed})
+        self._tell("available_commands_update", {"availableCommands": self._commands.listed})
 
     def _tell_choices(self, send: bool = True) -> None:
         self._tell("current_mode_update", {"currentModeId": self._choices.mode}, send)
