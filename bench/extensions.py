@@ -5,6 +5,7 @@ python -m bench.extensions [--runs 7]
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from unittest.mock import patch
 
 from bench.race import Zot, gaps
 from tests.support.server import Call, Reply, Server
@@ -39,6 +41,11 @@ def one_shot(zot: Zot, *flags: str) -> float:
     return 1e3 * (ended - began)
 
 
+def with_skills(zot: Zot, *folders: Path) -> float:
+    with patch.dict(zot.env, ZOT_AGENT_SKILLS=os.pathsep.join(map(str, folders))):
+        return one_shot(zot)
+
+
 def per_call(zot: Zot, server: Server, size: int, *flags: str) -> float:
     """One step of calls that cannot overlap and that fail at once, so that little is left but the gate."""
     calls = [
@@ -55,8 +62,8 @@ def cases(root: Path, zot: Zot, server: Server) -> list[tuple[str, Measure, Meas
     start, guard = partial(one_shot, zot), extension(root / "guard")
     slow = [extension(root / f"slow-{n}", delay=n / 10) for n in range(1, 6)]
     quick = [flag for n in range(5) for flag in extension(root / f"quick-{n}")]
-    for n in range(200):
-        (folder := zot.home / f"skills/s{n}").mkdir(parents=True)
+    for n in range(2_000):
+        (folder := root / ("few" if n < 200 else "more") / f"s{n}").mkdir(parents=True)
         (folder / "SKILL.md").write_text(
             f"---\nname: s{n}\ndescription: >-\n  {'Use it. ' * 30}\n---\n{'Step. ' * 1_000}"
         )
@@ -73,7 +80,8 @@ def cases(root: Path, zot: Zot, server: Server) -> list[tuple[str, Measure, Meas
         ("A one-shot; with a Python extension", start, partial(start, *guard)),
         ("A one-shot; with five", start, partial(start, *quick)),
         ("A one-shot with `--no-skill`; as usual", partial(start, "--no-skill"), start),
-        ("A one-shot; with 200 skills", start, partial(start, "--with-skills")),
+        ("A one-shot; with 200 skills", start, partial(with_skills, zot, root / "few")),
+        ("A one-shot; with 2,000 skills", start, partial(with_skills, zot, root / "few", root / "more")),
         ("A one-shot; with 20,000 trusted files", start, partial(start, "--cwd", str(project))),
     ]
 

@@ -13,10 +13,17 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import trio
+
+from actors.messages import ToolCall
+from actors.ports import Invocation
 from bench.race import Figures, Zot, gaps
 from tests.mcp.support import fake, many_tools, write_servers
 from tests.mcp.web import Web
+from tests.support.program import MODEL
 from tests.support.server import Server, say, use
+from zot.config.options import Options
+from zot.runtime import open_session
 
 
 def one_shot(zot: Zot) -> float:
@@ -67,6 +74,27 @@ def steps(zot: Zot, server: Server) -> Figures:
     return figures | {"step with a result of 12 MB, ms": flood}
 
 
+def soak(zot: Zot, server: Server) -> Figures:
+    """The hub alone, as 10,000 steps would measure the transcript."""
+
+    async def run() -> Figures:
+        entries, figures = {"hub": fake(zot.work, record=None)}, {}
+        model = {"provider": "anthropic", "model": MODEL, "base_url": server.url, "api_key": "none"}
+        async with open_session(Options(cwd=zot.work, home=zot.home, mcp_servers=entries, **model)) as session:
+            await session.ready()
+            (tool,) = (tool for tool in session.site.tools() if tool.external)
+            for number in range(1, 10_001):
+                await tool.run(Invocation(ToolCall("id", tool.spec.name, {}), {}, print))
+                if number in (100, 10_000):
+                    after = f"after {number:,} stdio calls"
+                    figures[f"{after}, MiB"] = int(Path("/proc/self/statm").read_text().split()[1]) / 256
+                    figures[f"{after}, open files"] = len(list(Path("/proc/self/fd").iterdir()))
+                    figures[f"{after}, tasks"] = trio.lowlevel.current_statistics().tasks_living
+        return figures
+
+    return trio.run(run)
+
+
 def editor(zot: Zot, server: Server) -> Figures:
     def ask(method: str, **params: object) -> tuple[float, dict]:
         began = time.perf_counter()
@@ -91,7 +119,7 @@ def editor(zot: Zot, server: Server) -> Figures:
 
 
 def main() -> None:
-    for scenario in (tokens, starts, steps, editor):
+    for scenario in (tokens, starts, steps, soak, editor):
         with tempfile.TemporaryDirectory() as root, Server() as server:
             zot = Zot(Path(root), server.url)
             try:

@@ -329,3 +329,15 @@ def test_a_servers_form_is_filled_in_the_thread_and_the_turn_goes_on(zot, server
     for text in ("again", "never mind"):
         assert wire.ending(wire.prompt(session, text)) == "end_turn"
     assert "interrupted" in server.last.results[1] and said(server.last)[-1] == "never mind"
+
+
+def test_no_session_is_missed_or_listed_twice_when_one_comes_between_two_pages(zot):
+    wire = Wire(zot)
+    wire.ending(wire.prompt(first := wire.open(), "go"))
+    (file,) = zot.sessions()
+    for number in range(100):
+        file.with_name(f"{number}.jsonl").write_text(file.read_text().replace(first, f"copy-{number}"))
+    one = wire.ask("session/list", cwd=wire.cwd)["result"]
+    wire.ending(wire.prompt(first, "now it is the latest"))
+    two = wire.ask("session/list", cwd=wire.cwd, cursor=one["nextCursor"])["result"]
+    assert len({session["sessionId"] for session in one["sessions"] + two["sessions"]}) == 101 and len(two) == 1

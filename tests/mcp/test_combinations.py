@@ -7,6 +7,7 @@ from tests.mcp.fake import ANYTHING
 from tests.mcp.support import fake, many_tools, write_servers
 from tests.support.program import configure
 from tests.support.server import say, use
+from tests.support.terminal import Terminal
 
 
 def test_a_session_resumes_when_its_server_is_gone_and_when_it_is_back(zot, server, tmp_path):
@@ -41,3 +42,11 @@ def test_a_jailed_child_that_only_reads_gets_the_tools_that_only_read(zot, serve
     zot.ok("-p", "--jail", "--tools=read,task", "go")
     looked, refused = server.requests[-2].results
     assert looked == "look {}" and "only read" in refused and "looked" in server.last.results[0]
+
+
+def test_the_terminal_shows_what_a_prompt_waits_for(zot, tmp_path):
+    write_servers(zot.home, slow=fake(tmp_path, gate=str(tmp_path / "go")))
+    terminal = Terminal(zot)
+    terminal.see("1 mcp starting")
+    (tmp_path / "go").touch()
+    terminal.lose("mcp starting")

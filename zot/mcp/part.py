@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
+from actors.events import Touched
 from actors.mailbox import open_nursery
 from zot.dialog import Dialog, Slash
 from zot.parts import Part, Site
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from zot.mcp.hub import Hub
 
 TABLE, FILE = "mcp_servers", "mcp.json"
+_TAGS = {"starting": "starting", "failed": "down"}
 
 
 class McpPart(Part):
@@ -61,8 +63,12 @@ class McpPart(Part):
         servers = [server for server in self._open_hub().servers.values() if server.state != "off"]
         self.commands = [self.commands[0], *(c for server in servers for c in commands_of(server, self._site))]
         self.servers = [server.name for server in servers]
-        down = sum(server.state == "failed" for server in servers)
-        self.tags = [f"{down} mcp down"] if down else []
+        states: list[str] = [server.state for server in servers]
+        tags = [f"{states.count(state)} mcp {word}" for state, word in _TAGS.items() if state in states]
+        if tags != list(self.tags):
+            self.tags = tags
+            if self._site.begun.is_set():
+                self._site.agent.announce(Touched())
 
     async def _command(self, dialog: Dialog, words: str) -> None:
         from zot.mcp.commands import perform

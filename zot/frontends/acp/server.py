@@ -23,7 +23,7 @@ from zot.frontends.outlet import Outlet
 from zot.jsonrpc import INVALID_REQUEST, Frame, Id, Method, Peer, RpcError, error_frame, frame
 from zot.sessions import store
 from zot.sessions.export import delete_session
-from zot.sessions.listing import list_sessions
+from zot.sessions.listing import Listed, list_sessions
 
 VERSION = 1
 NOT_FOUND = -32002
@@ -50,6 +50,7 @@ class _Server:
     def __init__(self, options: Options, outlet: Outlet, nursery: trio.Nursery) -> None:
         self._options, self._outlet, self._nursery = options, outlet, nursery
         self._held: dict[str, _Held] = {}
+        self._listed: dict[str, list[Listed]] = {}  # the last list, under its folder
         self._swapping = trio.StrictFIFOLock()  # or a session that is loaded twice at once would fork
         methods: dict[str, Method] = {
             "initialize": self._initialize,
@@ -127,8 +128,10 @@ class _Server:
 
     async def _list(self, params: Frame) -> Frame:
         cwd, start = get(params, "cwd", ""), int(get(params, "cursor", "0"))
-        found = await trio.to_thread.run_sync(list_sessions, self._options.store, Path(cwd) if cwd else None)
-        found = [session for session in found if session.id and os.path.isabs(session.cwd)]
+        if not start or cwd not in self._listed:  # later pages are of the same list, whatever has changed since
+            found = await trio.to_thread.run_sync(list_sessions, self._options.store, Path(cwd) if cwd else None)
+            self._listed = {cwd: [session for session in found if session.id and os.path.isabs(session.cwd)]}
+        found = self._listed[cwd]
         listed = [
             {
                 "sessionId": session.id,
