@@ -136,3 +136,12 @@ def test_a_reader_can_call_the_indexed_mcp_tools_that_only_read(zot, server, tmp
     zot.ok("-p", "parent")
     got, refused = seen["child"][-1].results
     assert got == "get_issue {}" and "you may only read" in refused
+
+
+def test_writers_that_edit_one_file_at_once_all_land_and_go_back_together(zot, server):
+    (zot.work / "f").write_text("a b c d")
+    edits = {name: [use("edit", path="f", edits=[{"oldText": name, "newText": name.upper()}])] for name in "abcd"}
+    play(server, parent=[Reply(calls=[Call("task", {"prompt": name, "write": True}) for name in edits])], **edits)
+    zot.ok("-p", ALL, "--checkpoints", "parent")
+    assert (zot.work / "f").read_text() == "A B C D"
+    assert undo(zot, "-y").returncode == 0 and (zot.work / "f").read_text() == "a b c d"

@@ -196,6 +196,21 @@ async def test_files_that_the_agent_ignores_later_still_go_back(session, work):
         assert tree_of(work) == after
 
 
+async def test_a_file_that_a_later_rule_brings_back_is_covered(session, work):
+    put(work, data__keep="old", data__big="old", **{".gitignore": "data/**\n!data/keep\n[z-a]\n"})
+    async with session() as person:
+        await person.prompt("rm data/*")
+        assert "left     data/big  (ignored)" in await person.give("/undo", "yes")
+    assert os.listdir(work / "data") == ["keep"]
+
+
+async def test_a_folder_past_the_depth_is_named(session, work, monkeypatch):
+    monkeypatch.setattr("zot.undo.survey.MAX_DEPTH", 2)
+    async with session() as person:
+        await person.prompt("mkdir -p a/b/c/d")
+        assert "left     a/b/c  (too large)" in await person.give("/undo", "yes")
+
+
 async def test_zots_own_files_in_the_workspace_are_left_alone(session, work):
     async with session(home=work / "state", session=work / "talk.jsonl") as person:
         await person.prompt("touch a; echo >> talk.jsonl; touch state/x")

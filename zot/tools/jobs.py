@@ -11,8 +11,9 @@ import trio
 from actors.mailbox import open_nursery
 from zot.tools import processes
 from zot.tools.launch import Child, Jail, Launch, start
-from zot.tools.output import Log
+from zot.tools.output import LIVE_BYTES, Log
 
+SIP, GULP = 1 << 15, 1 << 17  # bytes a read: while watchers get all of the output, and in a flood
 PIPE_SIZE = 1 << 18
 GRACE = 0.5  # seconds between SIGTERM and SIGKILL: enough for git to remove its lock
 # After the shell exits, its last output gets this many pauses to be read. One long pause would not do, as a busy
@@ -28,7 +29,7 @@ class Command:
 
     def __init__(self, text: str, process: Child, jailed: bool) -> None:
         self.text, self.pid, self.jailed, self._process = text, process.pid, jailed, process
-        self._pipe_open = True
+        self._pipe_open, self._received = True, 0
 
     @property
     def exit_code(self) -> int | None:
@@ -81,8 +82,11 @@ class Command:
     async def _drain(self, sink: Sink) -> None:
         assert self._process.stdout
         while self._pipe_open:
-            if chunk := await self._process.stdout.receive_some(PIPE_SIZE):
+            if chunk := await self._process.stdout.receive_some(SIP if self._received < LIVE_BYTES else GULP):
                 sink(bytes(chunk))
+                if self._received < LIVE_BYTES <= self._received + len(chunk):
+                    _widen_pipe(self._process)
+                self._received += len(chunk)
             else:
                 self._pipe_open = False
                 await self._process.stdout.aclose()
@@ -102,7 +106,6 @@ class Jobs:
     ) -> Command:
         """The caller must `adopt` the command, or `release` it once it is over."""
         process = await start(Launch(argv, cwd, env), jail)
-        _widen_pipe(process)
         self.mind(process.pid)
         return Command(text, process, jail is not None)
 
@@ -167,7 +170,7 @@ class Jobs:
 
 
 def _widen_pipe(process: Child) -> None:
-    """Fewer, larger reads keep up with a flood of output."""
+    """So that a flood of output need not wait for each read."""
     if sys.platform == "linux":
         import fcntl
 

@@ -7,6 +7,7 @@ survives, and a large file is held only once.
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from actors.failures import ToolError
@@ -61,9 +62,10 @@ def _loose(text: bytes, old: bytes) -> Iterable[Place]:
 
 
 def _search(text: bytes, old: bytes, pattern: bytes) -> Iterator[Place]:
-    """A pattern is slow, so it is tried only on the stretches that hold the longest line of `old`."""
-    landmark, height = max((line.strip(_BLANK) for line in old.split(b"\n")), key=len), old.count(b"\n")
-    done = 0
+    """A pattern is slow, so it is tried only on the stretches that hold the most telling line of `old`."""
+    lines = Counter(line.strip(_BLANK) for line in old.split(b"\n"))
+    landmark = max(lines, key=lambda line: (bool(line), -lines[line], len(line)))
+    height, done = old.count(b"\n"), 0
     while done < len(text) and (found := text.find(landmark, done)) >= 0:
         start, done = max(done, line_start(text, found, height)), line_end(text, found + STRETCH)
         search, end = re.compile(pattern, re.MULTILINE).search, line_end(text, done, height)

@@ -26,6 +26,7 @@ MAX_DEPTH = 100
 HISTORIES = (".git", ".hg", ".jj", ".svn")
 RULE_NAMES = frozenset(name.partition("/")[0] for name in IGNORE_FILES)
 TICK, COARSE_TICK = 20_000_000, 2_000_000_000  # ns in which a file can change again, and keep its times
+JUDGING = 2  # goes up when the rules are read in a new way, so that stored verdicts lapse
 _UNKNOWN: Entry = 0, NOTHING
 
 
@@ -61,7 +62,7 @@ class Survey:
 
     def walk(self, watch: Callable[[str, Folder], None] = lambda path, folder: None) -> int:
         """Return how many bytes there are to `read`. `watch` gets each folder before it is listed."""
-        self._watch, above = watch, 1
+        self._watch, above = watch, JUDGING
         for outer in Path(self._bounds.root).parents:
             above = rules_checksum(str(outer), above)
         if os.path.lexists(self._bounds.root):
