@@ -10,6 +10,7 @@ import trio
 
 from tests.support.server import say, use
 from tests.voice.room import Room
+from zot.voice import cues
 from zot.voice.engines import Piper, Whisper
 from zot.voice.settings import Hearing, Speaking
 from zot.voice.workers import wav
@@ -39,6 +40,12 @@ def test_a_spoken_request_wakes_zot_runs_a_tool_and_is_answered_aloud(zot, serve
     assert child.returncode == 0 and "shopping list" in errors and "hey" not in errors.split("heard:")[1].lower()
     assert b"shopping list" in server.requests[0].body and (zot.work / "list.txt").read_text() == "milk"
     assert trio.run(transcribe, zot, wav(room.spoken, 22_050)).lower().rstrip(".") == "the list is ready"
+
+
+async def test_whisper_does_not_leave_the_wake_word_out(zot):
+    sound = await record(zot, "Hey zop, open the read me.")
+    async with (await Whisper.fetch(zot.home, Hearing(WHISPER, "en"), None)).open("hey zop") as transcribe:
+        assert cues.after("hey zop", await transcribe(sound)).startswith(("open", "Open"))
 
 
 def test_the_page_dictates_and_reads_aloud_with_the_servers_models(zot, server, tmp_path):

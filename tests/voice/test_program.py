@@ -18,9 +18,10 @@ def room(zot, tmp_path):
 
 def test_one_spoken_prompt_is_answered_aloud_without_its_code(zot, server, room):
     server.otherwise = lambda _: say("It is **do", "ne.\n```\nrm x\n```\nBye.")
-    child = zot.start("-Vt")
+    child = zot.start("-dVt")
     room.play(b"tidy up")
-    assert b"rm x" in child.communicate(timeout=60)[0] and child.returncode == 0
+    answer, trace = child.communicate(timeout=60)
+    assert b"rm x" in answer and child.returncode == 0 and b"of full volume" in trace
     assert b"tidy up" in server.requests[0].body and room.spoken.replace(b"\0", b"") == b"It is done.\nBye.\n"
 
 

@@ -19,27 +19,34 @@ def refuse_hazards(text: str, shell: Sequence[str], cwd: Path, scope: Scope, *, 
     """Raise `ToolError` for one. Where the kernel has not `confined` the shell, more counts as a hazard."""
     if confined and not _SUSPECT.search(text):
         return
+    guarded = _UNSEEN if confined else (*_UNSEEN, *_CHANGERS, "cd", "pushd")
     here: Path | None = cwd  # None once it cannot be told
     for command in reach(read(text, shell)).commands:
         name, words = program_of(command), [word.text for word in command[1:]]
-        given = [word for word in words if not word.startswith("-")]
-        if name == "dd":
-            given = [word.removeprefix("of=") for word in words if word.startswith("of=")]
-        elif name in _UNSEEN and not any(re.match(r"--reference|-[rwxXst]+$", word) for word in words):
-            given = given[1:]  # the mode or the owner
-        places = [_place(word, here) for word in given or ["~"] * (name == "cd")]
-        outside = [place for place in places if place and not scope.may_write(place) and place != Path(os.devnull)]
         if name in _ELEVATORS:
             raise ToolError(f"the jail refuses {name}: nothing in it may gain privileges. Ask the user to run this")
-        if name == "rm" and any(re.match(r"-\w*[rR]|--recursive", word) for word in words):
-            for place in (place for place in outside if cwd.is_relative_to(place) or place == Path.home().resolve()):
-                raise ToolError(f"the jail refuses to remove {place}, which holds the workspace or the user's files")
-        if outside and (name in _UNSEEN or (not confined and name in (*_CHANGERS, "cd", "pushd"))):
-            raise ToolError(f"the jail refuses {name} on {outside[0]}, which is outside the workspace")
         if not confined and name.startswith("mkfs"):
             raise ToolError(f"the jail refuses {name}, which would erase a disk")
+        sweeps = name == "rm" and any(re.match(r"-\w*[rR]|--recursive", word) for word in words)
+        for place in (_place(word, here) for word in _paths_given(name, words) if sweeps or name in guarded):
+            if place is None or scope.may_write(place) or place == Path(os.devnull):
+                continue
+            if sweeps and (cwd.is_relative_to(place) or place == real(Path.home())):
+                raise ToolError(f"the jail refuses to remove {place}, which holds the workspace or the user's files")
+            if name in guarded:
+                raise ToolError(f"the jail refuses {name} on {place}, which is outside the workspace")
         if name in ("cd", "pushd", "popd"):
-            here = places[0] if places and "(" not in text else None  # a subshell's move does not last
+            given = _paths_given(name, words)
+            here = _place(given[0], here) if given and "(" not in text else None  # a subshell's move does not last
+
+
+def _paths_given(name: str, words: list[str]) -> list[str]:
+    if name == "dd":
+        return [word.removeprefix("of=") for word in words if word.startswith("of=")]
+    given = [word for word in words if not word.startswith("-")]
+    if name in _UNSEEN and not any(re.match(r"--reference|-[rwxXst]+$", word) for word in words):
+        return given[1:]  # the first is the mode or the owner
+    return given or ["~"] * (name == "cd")
 
 
 def _place(word: str, here: Path | None) -> Path | None:

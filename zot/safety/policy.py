@@ -13,7 +13,7 @@ from actors.messages import Arguments
 from zot.config.settings import Layer, Settings
 from zot.safety import confinement
 from zot.safety.reach import reach, read
-from zot.safety.rules import allows, denies, finds, is_blanket, names, spelled, suspects_fit
+from zot.safety.rules import allows, concerns, denies, finds, is_blanket, names, programs_of, spelled, suspects_fit
 from zot.safety.shell import Script
 from zot.safety.suspects import suspects
 from zot.safety.tables import PolicyTable, Rule, read_policy
@@ -113,10 +113,13 @@ def _check_command(denials: Sequence[Rule], text: str, script: Script) -> str:
         return ""
     whole = reach(script)
     hidden = list(islice((suspect for command in whole.commands for suspect in suspects(command)), MAX_SUSPECTS))
+    programs = set[str]().union(*map(programs_of, (*whole.commands, *(suspect.command for suspect in hidden))))
     doubt = whole.opaque and f"the policy's deny rules cannot be checked, as the command has {whole.opaque}"
     for rule in denials:
         if is_blanket(rule) or finds(rule, text):
             raise _denied("this command", rule)
+        if not concerns(rule, programs):
+            continue
         for command in whole.commands:
             if fit := denies(rule, command):
                 if fit == "surely":

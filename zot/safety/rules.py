@@ -3,8 +3,9 @@
 import itertools
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Literal
 
 from zot.safety.reach import program_of, sets_a_variable
@@ -16,8 +17,12 @@ Fit = Literal["", "maybe", "surely"]
 
 
 def names(rule: Rule, tool: str) -> bool:
+    return _stands_for("bash" if rule.tool == "run_command" else rule.tool, tool)
+
+
+@lru_cache(4_096)
+def _stands_for(wanted: str, tool: str) -> bool:
     """`SERVER.TOOL` is an MCP tool, and `*` stands for any text."""
-    wanted = "bash" if rule.tool == "run_command" else rule.tool
     return any(fnmatchcase(tool, spelling) for spelling in (wanted, *_as_mcp(wanted)))
 
 
@@ -54,8 +59,15 @@ def allows(rule: Rule, command: Simple) -> bool:
     return whole.end() >= len(shlex.quote(sure[0])) and looked_at.end() <= len(shlex.join(sure)) + 1
 
 
+def concerns(rule: Rule, programs: Collection[str]) -> bool:
+    """Whether `rule` could deny a command of one of them. Most rules cannot, and need no closer look."""
+    if rule.regex or (rule.exact and rule.exact[0] in programs):
+        return True
+    return bool(rule.regex_array and any(map(re.compile(rule.regex_array[0]).fullmatch, programs)))
+
+
 def denies(rule: Rule, command: Simple) -> Fit:
-    programs, fits = _names_of(command), list[Fit]()
+    programs, fits = programs_of(command), list[Fit]()
     if rule.regex:
         fits.append(_fit_regex(rule, command))
     if rule.exact and rule.exact[0] in programs:
@@ -77,13 +89,13 @@ def spelled(command: Simple) -> str:
     return " ".join(shlex.quote(word.text) if word.kind == "literal" else word.text for word in command)
 
 
-def _names_of(command: Simple) -> set[str]:
+def programs_of(command: Simple) -> set[str]:
     return {command[0].text, command[0].text.rpartition("/")[2], program_of(command)}
 
 
 def _fit_regex(rule: Rule, command: Simple) -> Fit:
     name, arguments = program_of(command), [word.text for word in command[1:]]
-    if any(finds(rule, " ".join((program, *arguments))) for program in _names_of(command)):
+    if any(finds(rule, " ".join((program, *arguments))) for program in programs_of(command)):
         return "surely"
     unsure = any(word.kind == "unknown" for word in command)
     return "maybe" if unsure and name in re.findall(r"[\w-]+", re.sub(r"\\[a-zA-Z]", " ", rule.regex or "")) else ""

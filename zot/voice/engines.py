@@ -1,6 +1,7 @@
 """Whisper and Piper, as zot uses them. Cancelling any of this ends its process."""
 
 import base64
+import string
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
@@ -18,6 +19,12 @@ def require() -> None:
     extras.require("voice", "faster_whisper", "piper", "sounddevice")
 
 
+def _hint(wake_word: str) -> str:
+    """Whisper takes this for what was said just before. If it ended in the wake word, Whisper would often leave that
+    out as a repeat. So it shows the word opening sentences, in no particular language."""
+    return "{0}, 1, 2, 3. {0}, OK.".format(string.capwords(wake_word)) if wake_word else ""
+
+
 class Whisper:
     def __init__(self, home: Path, table: Hearing, folder: Path) -> None:
         self.home, self.table, self._folder = home, table, folder
@@ -28,14 +35,14 @@ class Whisper:
         return cls(home, table, await whisper_folder(table.model, home, dialog))
 
     @asynccontextmanager
-    async def open(self, hint: str = "") -> AsyncIterator[Transcriber]:
-        """Loads the model. It will lean to the spelling of the words in `hint`."""
+    async def open(self, wake_word: str = "") -> AsyncIterator[Transcriber]:
+        """Loads the model, which will lean to the spelling of `wake_word`."""
 
         async def transcribe(recording: bytes) -> str:
             worker.send(recording=base64.b64encode(recording).decode())
             return str((await worker.receive())["text"])
 
-        settings = {"model": str(self._folder), "language": self.table.language.lower(), "hint": hint}
+        settings = {"model": str(self._folder), "language": self.table.language.lower(), "hint": _hint(wake_word)}
         async with open_worker("recogniser", self.home, **settings) as worker:
             await worker.receive()
             yield transcribe

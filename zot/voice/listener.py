@@ -1,6 +1,7 @@
 """Turns what is said at the microphone into prompts, between the wake word and the stop word."""
 
 import base64
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -14,6 +15,7 @@ from zot.voice.phrases import Phrases
 from zot.voice.worker import open_worker
 from zot.voice.workers import RATE, wav
 
+log = logging.getLogger("zot.voice")
 MAX_WAITING = 16  # phrases; a room can talk faster than a large model hears
 MISSED = "Not heard, as it began while zot was speaking. Say it again."
 
@@ -91,6 +93,7 @@ class Listener:
         if self._ending:
             phrase, self._ending = phrase or self._phrases.end() or None, False
         if phrase:
+            log.debug("%.1f s of speech, at up to %.0f%% of full volume", len(phrase) / 2 / RATE, _peak(phrase) * 100)
             try:
                 self._post.send_nowait(phrase)
             except trio.WouldBlock:
@@ -110,6 +113,7 @@ class Listener:
                             text = await transcribe(wav(phrase, RATE))
                         finally:
                             self._transcribing = None
+                        log.debug("heard %r", text)
                         if (prompt := self._prompt_in(text)) is None:
                             return
                         self._update()
@@ -136,3 +140,7 @@ class Listener:
         if self._shown != self.state:
             self._shown = self.state
             self._changed()
+
+
+def _peak(samples: bytes) -> float:
+    return max(memoryview(samples).cast("h")[::16]) / 32_768

@@ -1,6 +1,5 @@
 """`manifest.json`: who an agent is, what it needs, and the most that it may do."""
 
-import json
 import re
 from typing import TypeVar
 
@@ -8,7 +7,7 @@ from attrs import frozen
 
 from actors.failures import Failure
 from zot.fields import get
-from zot.text import decode
+from zot.jsonfile import parse_object
 from zot.zotfile.tree import has_controls
 
 T = TypeVar("T")
@@ -57,11 +56,7 @@ class Manifest:
 
 def parse_manifest(data: bytes) -> Manifest:
     try:
-        return _manifest(json.loads(decode(data)))
-    except json.JSONDecodeError as error:
-        raise Failure(f"{FILE} is not JSON: {error.msg} (line {error.lineno}, column {error.colno})") from None
-    except RecursionError:
-        raise Failure(f"{FILE} is nested too deeply") from None
+        return _manifest(parse_object(data))
     except ValueError as error:
         raise Failure(f"{FILE}: {error}") from None
 
