@@ -41,11 +41,13 @@ class Layout:
 
 def lay_out(tools: Sequence[ServerTool], budget: int) -> Layout:
     """Only `eager` servers take a request past the budget."""
-    portable = [tool for tool in tools if tool.portable]
-    eager = [tool for tool in portable if tool.server.listing.entry.eager]
-    beside = sum(tool.cost for tool in eager) + tokens.of_text(_instructions(eager))
-    layout = _with_direct(tools, portable, budget)
-    return layout if layout.cost - beside <= budget * HEADROOM else _with_direct(tools, eager, budget)
+    eager = [tool for tool in tools if tool.server.listing.entry.eager and tool.portable]
+    others = (tool.cost for tool in tools if not tool.server.listing.entry.eager and tool.portable)
+    if all(cost <= budget for cost in itertools.accumulate(others)):  # stops early, as `portable` is slow to tell
+        layout = _with_direct(tools, [tool for tool in tools if tool.portable], budget)
+        if layout.cost - sum(tool.cost for tool in eager) - tokens.of_text(_instructions(eager)) <= budget * HEADROOM:
+            return layout
+    return _with_direct(tools, eager, budget)
 
 
 def _with_direct(tools: Sequence[ServerTool], direct: Sequence[ServerTool], budget: int) -> Layout:

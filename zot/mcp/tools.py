@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from actors import tokens
 from actors.messages import Preamble, ToolResult, ToolSpec
@@ -34,7 +35,11 @@ class ServerTool(Tool):
         description = (text_at(listed, "description") or text_at(listed, "title"))[:MAX_DESCRIPTION]
         self.spec = ToolSpec(f"mcp__{server.name}__{self.own_name}", description, listed["inputSchema"])
         self.read_only = isinstance(hints := listed.get("annotations"), dict) and hints.get("readOnlyHint") is True
-        self.portable, self.cost = is_portable(self.spec), cost_of(self.spec)
+        self.cost = cost_of(self.spec)
+
+    @cached_property
+    def portable(self) -> bool:
+        return is_portable(self.spec)
 
     async def run(self, invocation: Invocation) -> ToolResult:
         result = await self._call(invocation)
