@@ -58,6 +58,7 @@ def configure(tmp_path):
         ("# note\rstream = true", "LF or CRLF"),
         ("a = " + "[" * 5_000, "nested too deeply"),
         ("[" + "a." * 400_000 + "a]", "nested too deeply"),
+        ("[" + " " * 900_000 + "a:", "line 1: .*mend it"),
         ("#" * 1_100_000, "larger than 1 MiB"),
         ("stream = true".encode("utf-16-le"), "save the file as UTF-8"),
         (

@@ -83,3 +83,8 @@ def test_any_template_renders_or_says_why_not(source, markdown):
 def test_a_fault_is_named(source, message):
     with pytest.raises(Failure, match=f"^here: .*{message}"):
         fill(source)
+
+
+def test_a_template_cannot_multiply_its_input_without_end():
+    with pytest.raises(Failure, match="more than 16,000,000 characters"):
+        fill("$@" * 200_000, "x" * 1_000_000, markdown=True)

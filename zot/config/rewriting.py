@@ -8,6 +8,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 import tomlkit
@@ -115,8 +116,9 @@ def _removed(text: str, names: Names) -> str:
     for container, at in list(_entries(document, names)):
         item = container.body[at][1]
         if isinstance(item, Table | AoT):  # the comments after its last key may be the next one's
-            kept = re.search(r"^(?:[ \t]*(?:#.*)?\n)*(?:#.*)?\Z", item.as_string(), re.MULTILINE)
-            container.body[at] = (None, Whitespace(kept[0].lstrip("\n") if kept else ""))
+            lines = reversed(item.as_string().split("\n"))
+            kept = reversed(list(takewhile(lambda line: line.lstrip()[:1] in ("", "#"), lines)))
+            container.body[at] = (None, Whitespace("\n".join(kept).lstrip("\n")))
         else:
             owners = (outer.body[n][1] for outer, n in _entries(document, names[:-1]))
             del next((owner for owner in owners if isinstance(owner, InlineTable)), container)[names[-1]]

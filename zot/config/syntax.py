@@ -8,6 +8,7 @@ from typing import Any
 
 from actors.failures import Failure
 
+MAX_STUDIED = 1_000  # characters of a line; the patterns below could take minutes over a far longer one
 _LONG_KEY = r"""(?m)^[ \t\[]*+(?:[\w"'-]++[ \t]*\.[ \t]*){32}"""
 _PASTED = {  # what a line that does not parse may look like, in TOML or JSON
     "^```": "delete this line, which belongs to the page that the text was copied from",
@@ -70,7 +71,8 @@ def _explain(error: str, text: str, path: Path) -> str:
         what, first = "it is given twice", [other.strip() for other in lines].index(line.strip()) + 1
         fix = f"move its keys under line {first}" if first < number and line.startswith("[") else "keep only one"
     else:
-        fix = next((fix for slip, fix in _SLIPS.items() if re.search(slip, line)), "mend it with `zot config edit`")
-    key = re.match(r"\s*(?:([\w.-]+)\s*[=:]|(\[[^]]{1,60}\]+))", line)
+        slips = _SLIPS if len(line) <= MAX_STUDIED else {"\r": _SLIPS["\r"]}
+        fix = next((fix for slip, fix in slips.items() if re.search(slip, line)), "mend it with `zot config edit`")
+    key = re.match(r"\s*+(?:([\w.-]{1,200}+)\s*[=:]|(\[[^]]{1,60}\]+))", line)
     subject = f", {key[1] or key[2]}" if key else ""
     return f"{path}, line {number}{subject}: {what[:1].lower()}{what[1:]}; {fix}"

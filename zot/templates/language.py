@@ -10,6 +10,7 @@ from actors.values import frozen
 from zot.config.keys import nearest
 
 MAX_INDENT = 80
+MAX_GROWTH = 16_000_000  # characters that the actions may give, besides the input once
 _ESCAPE = 'for plain braces, write {{"{{"}}'
 _STRING = r'"(?:[^"\\\n]|\\.){0,200}+"'  # bounded like a pipeline, or many open quotes would take minutes
 _COMMENT = r"/\*(?:(?!\*/|\{\{).)*\*/"
@@ -68,13 +69,16 @@ class _Rendering:
         return rest.lstrip() if self._taken else rest
 
     def pieces(self, text: Text) -> Iterator[str]:
-        at, trim = 0, False
+        at, trim, room = 0, False, MAX_GROWTH + len(self._scope.input or "")
         for match in re.finditer(f"{_ACTION}|{_ARGUMENT}" if text.markdown else _ACTION, text.source, re.DOTALL):
             action = match["action"]
             if text.markdown and action is not None and not re.match(_OURS, action):
                 continue
             yield _plain(text, text.source[at : match.start()], trim, bool(match["left"]))
-            yield self._argument(match["argument"]) if action is None else self._evaluate(action)
+            value = self._argument(match["argument"]) if action is None else self._evaluate(action)
+            if (room := room - len(value)) < 0:
+                raise ValueError(f"it would add more than {MAX_GROWTH:,} characters to its input")
+            yield value
             at, trim = match.end(), bool(match["right"])
         yield _plain(text, text.source[at:], trim, False)
 
