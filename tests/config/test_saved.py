@@ -9,16 +9,9 @@ from zot.config.saved import MAX_BYTES, read_object
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        ('{"a": [1],\n}', "delete the comma"),
-        ('{"a": [1, ]}', "delete the comma"),
+        ('{"a": "secret",\n}', "no comma"),
         ('{\n  // mine\n  "a": 1}', "line 2, column 3: .*no comments"),
-        ('```json\n{"a": 1}\n```', "delete this line"),
-        ("{\u201ca\u201d: 1}", "straight quotes"),
-        ('{"a":\xa01}', "invisible character"),
-        ("{'a': 1}", "double quotes"),
-        ('{"a": "C:\\Users"}', "backslash twice"),
-        ('{"a": "secret" "b": 1}', "expecting ',' delimiter; mend it"),
-        ('{"a": [1}', "mend it"),
+        ("[]", "must hold an object"),
         ('{"a": "é"}'.encode("cp1252"), "save it as UTF-8"),
         pytest.param("[" * 100_000, "too deep", id="deep"),
     ],

@@ -175,7 +175,7 @@ async def test_a_proxy_that_is_down_or_wants_a_password_is_named(server, monkeyp
 def test_a_socks_proxy_without_its_library_says_how_to_install_that(monkeypatch):
     monkeypatch.setattr("zot.extras.find_spec", lambda name: None)
     monkeypatch.setenv("https_proxy", "socks://proxy.test:1080/")
-    with pytest.raises(Failure, match=r"SOCKS.*zot-agent\[socks\]"):
+    with pytest.raises(Failure, match=r"SOCKS.*`socks` extra; install it with"):
         proxy_for(parse_url("https://model.test", ""))
 
 
@@ -208,7 +208,6 @@ def test_reasoning_goes_back_to_its_own_model_only(zot, server):
 async def test_many_streams_are_read_in_gulps_and_arrive_whole(server, tmp_path, monkeypatch):
     words, reads, read = [f"{n} " for n in range(100)], [], pace._Paced.read
     server.otherwise = lambda request: say(*words, pace=0.01)
-    monkeypatch.setattr(pace, "FEW", 1)
     monkeypatch.setattr(pace, "READS", 10)
     monkeypatch.setattr(pace._Paced, "read", lambda *arguments, **more: reads.append(1) or read(*arguments, **more))
 
@@ -220,3 +219,24 @@ async def test_many_streams_are_read_in_gulps_and_arrive_whole(server, tmp_path,
         for _ in range(8):
             nursery.start_soon(ask)
     assert len(reads) < 8 * len(words) / 2
+
+
+@pytest.mark.parametrize("tls", [False, True])
+async def test_a_trickle_is_read_in_gulps_and_never_held_up(tls, autojump_clock):
+    class Stream:
+        """A delta comes every 5 ms. TLS hands them over one by one."""
+
+        taken = 0
+
+        async def read(self, *_):
+            if trio.current_time() < (due := (self.taken + 1) * 0.005):
+                await trio.sleep_until(due)
+            ready = 1 if tls else max(1, int(trio.current_time() / 0.005) - self.taken)
+            self.taken += ready
+            return b"x" * ready
+
+    paced, size, moments = pace._Paced(Stream(), tls), 0, set()
+    while size < 2_000:
+        size += len(await paced.read(65_536))
+        moments.add(trio.current_time())
+    assert trio.current_time() < 10 + 2 * pace.GULP and len(moments) < 700

@@ -68,7 +68,7 @@ async def test_models_json_adds_and_corrects(home, server, monkeypatch):
 @pytest.mark.parametrize(
     ("provider", "entry", "words"),
     [
-        ("openai", '{"baseUrl": "http://localhost:9",}', r"models.json is not valid JSON: line 1.*delete the comma"),
+        ("openai", '{"baseUrl": "http://localhost:9",}', r"models.json is not valid JSON: line 1.*no comma"),
         ("openai", '{"baseUrl": "http://localhost:9", "models": [{}]}', "under openai, every model needs an id"),
         ("box", '{"baseUrl": "http://localhost:9", "api": "rest"}', "box is left out, as api must be one of"),
     ],

@@ -10,6 +10,7 @@ from actors.messages import ModelInfo
 from zot.config.home import save_private
 from zot.config.options import parse_level
 from zot.fields import text_at
+from zot.jsonfile import parse_object
 from zot.text import decode
 
 MAX_BYTES = 16 * 1024 * 1024
@@ -20,17 +21,13 @@ def read_object(path: Path) -> dict[str, object]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise Failure(f"{path} is larger than {MAX_BYTES >> 20} MiB; mend or delete it")
-        data = path.read_bytes()
-        value = json.loads(data) if decode(data).strip() else {}
+        if "\ufffd" in decode(data := path.read_bytes()):  # to write the file back would lose those
+            raise ValueError("some of its characters cannot be read; save it as UTF-8")
+        return parse_object(data)
     except FileNotFoundError:
         return {}
-    except (ValueError, RecursionError) as error:
-        from zot.config.syntax import explain_json
-
-        raise Failure(f"{path} is not valid JSON: {explain_json(error)}") from None
-    if not isinstance(value, dict):
-        raise Failure(f"{path} must hold a JSON object; mend or delete it")
-    return value
+    except ValueError as error:
+        raise Failure(f"{path} is not valid JSON: {error}") from None
 
 
 def write_object(path: Path, value: Mapping[str, object]) -> None:

@@ -1,6 +1,5 @@
 """From the text of a settings file to its values, or to a message that says how to mend it."""
 
-import json
 import re
 import tomllib
 from pathlib import Path
@@ -10,21 +9,11 @@ from actors.failures import Failure
 
 MAX_STUDIED = 1_000  # characters of a line; the patterns below could take minutes over a far longer one
 _LONG_KEY = r"""(?m)^[ \t\[]*+(?:[\w"'-]++[ \t]*\.[ \t]*){32}"""
-_PASTED = {  # what a line that does not parse may look like, in TOML or JSON
+_SLIPS = {  # what a line that does not parse may look like
+    "\r": "save the file with LF or CRLF at the ends of its lines",
     "^```": "delete this line, which belongs to the page that the text was copied from",
     r"[\u201c\u201d\u2018\u2019]": 'use straight quotes, like "this"',
     r"[\xa0\u200b\u3000\ufeff]": "it holds an invisible character; type it again",
-}
-_JSON_SLIPS = {  # from the place of the fault on
-    **_PASTED,
-    r"^(,\s*$|,?\s*[]}])": "delete the comma before the closing bracket",
-    r"^(//|/\*|#)": "JSON has no comments",
-    r"^\\": "write each backslash twice",
-    r"^'|^\w+\s*:": "put names and text in double quotes",
-}
-_SLIPS = {
-    "\r": "save the file with LF or CRLF at the ends of its lines",
-    **_PASTED,
     r'"[^"]*\\[^"\\]': "a backslash starts an escape in double quotes; use single quotes, like 'C:\\path'",
     r"^\s*(//|;)": "a comment starts with #",
     r"^\s*\[.*[ /:].*\]": 'put quotes around a name that has more than letters, digits, - and _, like [models."a/b"]',
@@ -46,17 +35,6 @@ def parse(text: str, path: Path) -> dict[str, Any]:
         raise Failure(f"{path}: its lists or tables are nested too deeply") from None
     except ValueError as error:
         raise Failure(_explain(str(error), text, path)) from None
-
-
-def explain_json(error: Exception) -> str:
-    if not isinstance(error, json.JSONDecodeError):
-        return (
-            "save it as UTF-8" if isinstance(error, UnicodeError) else "its lists or numbers are too deep or too long"
-        )
-    rest = error.doc[error.pos : error.pos + 200].partition("\n")[0]
-    slips = _JSON_SLIPS if "delimiter" not in error.msg or not rest.startswith(("]", "}")) else {}
-    fix = next((fix for slip, fix in slips.items() if re.search(slip, rest)), "mend it")
-    return f"line {error.lineno}, column {error.colno}: {error.msg[:1].lower()}{error.msg[1:]}; {fix}"
 
 
 def _explain(error: str, text: str, path: Path) -> str:

@@ -92,7 +92,7 @@ def stream_error(event: Mapping[str, Any]) -> ModelError:
     text, error = json.dumps(event), event.get("error")
     code = error.get("code") if isinstance(error, dict) else None
     status = code if isinstance(code, int) and 400 <= code < 600 else 400 if _says(OUR_MISTAKE, text) else 500
-    message = _one_line(_message(event) or text) + _advice(text)
+    message = (_one_line(_message(event)) or _one_line(text)) + _advice(text)
     return ModelError(message, _fault(status, text), wait=_wait({}, text), window=_window(text))
 
 

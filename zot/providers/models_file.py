@@ -1,6 +1,5 @@
 """Reads the user's `models.json`: more providers, more models, and corrections to the catalog."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ _ENGINES: dict[str, Engine | None] = {
     "google": "google",
     "ollama": "ollama",
 }
+MAX_AMOUNT = 1e9  # of tokens or dollars
 _PRICES = ("priceInput", "priceOutput", "priceCacheRead", "priceCacheWrite")
 _KEYS = {key.lower(): key for key in ("baseUrl", "contextWindow", "maxTokens", "reasoningLevelMap", *_PRICES)}
 
@@ -88,6 +88,6 @@ def _row(model: dict[str, Any]) -> Row:
 
 def _amount(model: dict[str, Any], key: str) -> float:
     amount = model.get(key) or 0
-    if not isinstance(amount, (int, float)) or not 0 <= amount < math.inf:
+    if not isinstance(amount, (int, float)) or not 0 <= amount < MAX_AMOUNT:
         raise ValueError(f"{key} must be a number")
     return amount

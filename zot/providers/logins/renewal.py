@@ -1,12 +1,14 @@
 """Keeps a login's token fresh. A refresh token can be spent once, so losing the answer would end the login."""
 
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import trio
 
-from actors.failures import Failure, ModelError, explain
+from actors.failures import Failure, ModelError
 from zot.fields import text_at
+from zot.oauth.detached import detached
 from zot.providers.known import Host
 from zot.providers.logins.vendors import MARGIN, VENDORS, expires_within, updated
 from zot.providers.vault import Entry, Vault, edit_vault
@@ -19,23 +21,7 @@ async def usable_token(home: Path, host: Host, refused: str = "") -> str:
     login = Vault(home).login(host)
     if not _is_stale(login, refused):
         return text_at(login, "access_token")
-    done = trio.Event()
-    outcome: str | Failure = Failure("the login was not renewed")
-
-    async def renew() -> None:
-        nonlocal outcome
-        try:
-            outcome = await _renew(home, host, refused)
-        except Exception as error:
-            outcome = error if isinstance(error, Failure) else Failure(explain(error))
-        finally:
-            done.set()
-
-    trio.lowlevel.spawn_system_task(renew)
-    await done.wait()
-    if isinstance(outcome, Failure):
-        raise outcome
-    return outcome
+    return await detached(partial(_renew, home, host, refused))
 
 
 def _is_stale(login: Entry, refused: str) -> bool:
