@@ -29,6 +29,7 @@ class Window:
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
         self.page.on("console", lambda line: "Content Security" in line.text and self.faults.append(line.text))
+        self._devtools = context.new_cdp_session(self.page)
         self.editor = self.page.get_by_role("textbox", name="Message")
         self.transcript, self.replies = self("#transcript"), self(".reply .markdown")
 
@@ -45,6 +46,16 @@ class Window:
     def reload(self):
         self.page.reload()
         self.ready()
+
+    def wipe(self):
+        """Leave the page, and forget all about it."""
+        for other in self.page.context.pages[1:]:
+            other.close()
+        origin = self.page.evaluate("sessionStorage.clear(), origin")  # another server may get the same port
+        self.page.goto("about:blank")
+        self._devtools.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "local_storage"})
+        self.requests.clear()
+        self.faults.clear()
 
     def send(self, text):
         self.editor.fill(text)

@@ -12,23 +12,34 @@ def browser():
         yield browser
 
 
+def profile(browser, script=";", **device):
+    context = browser.new_context(**(DESKTOP | device), reduced_motion="reduce")  # a pulsing dot keeps a core busy
+    context.grant_permissions(["clipboard-read", "clipboard-write", "microphone"])
+    context.add_init_script(script)
+    return Window(context)
+
+
+@pytest.fixture(scope="package")
+def usual(browser):
+    """A new profile costs more than most tests do, so they share this one."""
+    return profile(browser)
+
+
 @pytest.fixture
-def visit(browser):
-    """Opens an address in a new profile. No test passes if the page throws, or runs into its content policy."""
+def visit(browser, usual):
+    """Opens an address with nothing stored. No test passes if the page throws, or runs into its content policy."""
     windows = []
 
-    def visit(url, script="", **device):
-        context = browser.new_context(**(DESKTOP | device))
-        context.grant_permissions(["clipboard-read", "clipboard-write", "microphone"])
-        context.add_init_script(script or ";")
-        windows.append(window := Window(context))
+    def visit(url, **own):
+        windows.append(window := profile(browser, **own) if own or usual in windows else usual)
         window.page.goto(url)
         return window
 
     yield visit
+    faults = [fault for window in windows for fault in window.faults]
     for window in windows:
-        window.page.context.close()
-    assert not [fault for window in windows for fault in window.faults]
+        window.wipe() if window is usual else window.page.context.close()
+    assert not faults
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def is_the_prose(passages):
 
 
 def test_the_browser_listens_and_speaks_if_the_server_cannot(web, visit, server):
-    window = visit(web.url, BROWSERS_OWN).ready()
+    window = visit(web.url, script=BROWSERS_OWN).ready()
     with_voice(window, {"get_voice": {"speak": False, "transcribe": False}})
     window.editor.fill("Run")
     window.button("Dictate").click()

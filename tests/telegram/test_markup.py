@@ -53,6 +53,10 @@ def test_nothing_is_lost_however_deep_it_lies(before, after, depth):
     assert any("needle" in piece.text for piece in pieces(f"{before * depth}needle{after * depth}", "markdown"))
 
 
+def test_one_wide_cell_does_not_widen_every_row():
+    assert len(pieces(f"|{'x' * 2_000}|b|\n|-|-|\n" + "|a|b|\n" * 20, "markdown")) == 1
+
+
 def test_code_that_fits_a_message_is_not_cut():
     code = "\n\n".join(["    pass"] * 300)
     first, second = pieces(f"{'word ' * 400}\n```py\n{code}\n```", "markdown", lead="zot: ")

@@ -28,6 +28,7 @@ REDRAW = 3  # paces between edits that only show progress
 TYPING = 4  # seconds; the sign lasts for 5
 MAX_LABEL, MAX_COURTESIES = 60, 32
 MAX_PIECES = 8  # of one text; more would bury the chat, and hold up all else for a pace each
+MAX_FORMATTED = 50_000  # characters; formatting holds up every task, and /stop too
 GOES_ON = "That was only the start. This has all of it."
 NO_PREVIEW = {"link_preview_options": {"is_disabled": True}}  # or Telegram would fetch any address a model writes
 SUFFIXES = {"markdown": "md", "diff": "diff"}
@@ -65,14 +66,15 @@ class Courier:
 
     def post(self, text: str, syntax: str = "", *, lead: str = "", reply_to: int = 0, quiet: bool = False) -> None:
         """A text that is too long for a chat goes as its first message and a file."""
-        found = self.pieces(text, syntax, lead)
+        found = self._pieces(text, syntax, lead)
+        whole = len(found) <= MAX_PIECES and len(text) <= MAX_FORMATTED
         with self._ledger.together():
-            for number, piece in enumerate(found if len(found) <= MAX_PIECES else found[:1]):
+            for number, piece in enumerate(found if whole else found[:1]):
                 params = _params(piece) | ({"disable_notification": True} if quiet or number else {})
                 if reply_to and not number:
                     params["reply_parameters"] = {"message_id": reply_to, "allow_sending_without_reply": True}
                 self._store("sendMessage", params)
-            if len(found) > MAX_PIECES:
+            if not whole:
                 self.post_as_file(text, f"whole.{SUFFIXES.get(syntax, 'txt')}", GOES_ON)
 
     def post_as_file(self, text: str, name: str, caption: str = "") -> None:
@@ -88,8 +90,9 @@ class Courier:
         params = {"spooled": spooled, "name": name, **({"caption": caption} if caption else {})}
         self._store("sendPhoto" if photo else "sendDocument", params)
 
-    def pieces(self, text: str, syntax: str = "", lead: str = "") -> list[Piece]:
-        return pieces(self._account.redact(text), syntax, self._account.redact(lead))
+    def fits(self, text: str, syntax: str = "", lead: str = "") -> bool:
+        """Whether one message holds all of it."""
+        return len(text) <= MAX_FORMATTED and len(self._pieces(text, syntax, lead)) <= 1
 
     def courtesy(self, method: str, **params: object) -> None:
         """A call that is tried once, and is of no use later."""
@@ -101,7 +104,7 @@ class Courier:
         await trio.sleep(self._pace)  # a post may just have gone
         with suppress(ApiError):
             if self._account.owner:
-                await self._call("sendMessage", _params(self.pieces(text)[0]))
+                await self._call("sendMessage", _params(self._pieces(text)[0]))
                 return True
         return False
 
@@ -118,7 +121,7 @@ class Courier:
 
     def draw(self, card: Card, text: str, syntax: str = "", *, lead: str = "", buttons: Buttons = ()) -> None:
         """A card holds one message's worth of `text`."""
-        piece = next(iter(self.pieces(text, syntax, lead)), Piece("…", []))
+        piece = next(iter(self._pieces(text, syntax, lead)), Piece("…", []))
         rows = [[self._button(card, label, value) for label, value in row] for row in buttons if row]
         card.wanted = _params(piece) | ({"reply_markup": {"inline_keyboard": rows}} if rows else {})
         self.wake()
@@ -279,6 +282,9 @@ class Courier:
             if self._account.owner and not self._backoff.error:
                 self.courtesy("sendChatAction", chat_id=self._account.owner, action="typing")
             await trio.sleep(TYPING)
+
+    def _pieces(self, text: str, syntax: str = "", lead: str = "") -> list[Piece]:
+        return pieces(self._account.redact(text)[:MAX_FORMATTED], syntax, self._account.redact(lead))
 
     def _store(self, method: str, params: Params) -> None:
         self._ledger.run("INSERT INTO outbox (method, params) VALUES (?, ?)", method, json.dumps(params))

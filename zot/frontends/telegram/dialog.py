@@ -116,7 +116,7 @@ class ChatDialog(Dialog):
 
         if not self.attended:
             raise Dismissed
-        if len(self._courier.pieces(title)) > 1:  # nobody should answer a question that was cut short
+        if not self._courier.fits(title):  # nobody should answer a question that was cut short
             self._courier.post(title)
             title = "Your answer?"
         card = self._courier.card(press)

@@ -20,6 +20,7 @@ from zot.text import inert
 
 MAX_UNITS, MAX_ENTITIES = 4_096, 100  # of one message. Telegram counts in UTF-16 code units.
 MAX_DEPTH = 50  # of Markdown; what is nested more deeply goes as plain text
+MAX_COLUMN = 40  # characters to which a table's cells are padded; a longer one sticks out
 STYLES = {"strong": "bold", "em": "italic", "s": "strikethrough"}
 EXTRAS = {"pre": "language", "text_link": "url"}
 LANGUAGE = re.compile(r"[\w+#.-]{1,32}", re.ASCII)
@@ -177,7 +178,7 @@ def _plain(node: SyntaxTreeNode) -> str:
 
 def _table(table: SyntaxTreeNode) -> str:
     rows = [[_cell(cell) for cell in row.children] for row in table.walk() if row.type == "tr"]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [min(max(map(len, column)), MAX_COLUMN) for column in zip(*rows, strict=True)]
     rows.insert(1, ["─" * width for width in widths])
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 

@@ -164,7 +164,7 @@ class View(Chat):
         name, courier = asked.call.name, self._courier
         question = f"Allow {name}?" + (f" {asked.doubt[:TAIL]}" if asked.doubt else "")
         syntax = "diff" if name in ("edit", "write") else "text"
-        if len(courier.pieces(asked.preview, syntax, question)) > 1:  # nobody should approve what they cannot read
+        if not courier.fits(asked.preview, syntax, question):  # nobody should approve what they cannot read
             courier.post_as_file(asked.preview, "call.txt")
             question += "\nThis is only its start; it goes on in call.txt, above."
         buttons = [[("Yes", "once"), ("No", "deny")], [(f"Always {name}", "tool"), ("Always, any tool", "session")]]

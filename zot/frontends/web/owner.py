@@ -44,7 +44,7 @@ class Owner:
     async def _get_commands(self, _: Frame) -> Frame:
         await self._desk.session.ready()
         named = registry.commands(self._desk, self._own, local=True)
-        keys = ("name", "summary", "usage", "choices", "aliases")
+        keys = ("name", "summary", "usage", "choices", "aliases", "takes_words")
         listed = (command for name, command in named.items() if name == command.name.lower())
         return {"commands": [{key: getattr(command, key) for key in keys} for command in listed]}
 

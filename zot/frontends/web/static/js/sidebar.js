@@ -30,7 +30,7 @@ export class Sidebar {
     let seen = "";
     session.link.on({
       snapshot: () => this.#draw(),
-      user_message: refresh,
+      user_message: () => this.#listed || refresh(), // only now has it a file
       state: ({ session_id, title, running }) => {
         if (seen !== (seen = `${session_id} ${title} ${running?.prompt_id}`)) refresh();
         this.#drawTitle();
@@ -97,6 +97,10 @@ export class Sidebar {
     this.#timer = setTimeout(() => this.#refresh(), this.#isStale ? 0 : wait);
   }
 
+  get #listed() {
+    return this.#sessions.find(({ session_id }) => session_id === this.#session.id);
+  }
+
   #draw() {
     this.#shelves.draw(this.#sessions, this.#session.id, this.#search.value.trim());
     this.#drawTitle();
@@ -104,7 +108,7 @@ export class Sidebar {
 
   #drawTitle() {
     const { id, state } = this.#session;
-    const listed = this.#sessions.find(({ session_id }) => session_id === id);
+    const listed = this.#listed;
     const title = state?.title || listed?.chat || listed?.name || (this.#chat?.[0] === id && this.#chat[1]);
     fill(byId("title"), title || "New session");
     document.title = `${state?.approvals.length ? "(!) " : ""}${title ? `${title} · ` : ""}zot`;
