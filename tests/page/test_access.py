@@ -35,7 +35,9 @@ def test_the_secret_leaves_the_address_and_can_be_typed_in_an_installed_app(web,
 
 def test_what_an_earlier_page_stored_opens_and_the_protocols_example_runs(zot, web, visit, server):
     (zot.home / "web/secret").write_bytes(b"\xef\xbb\xbf" + (STORED / "secret").read_bytes())  # as Notepad saves it
-    window = visit(web.origin, script=f"Object.assign(localStorage, {(STORED / 'local-storage.json').read_text()})").ready()
+    window = visit(
+        web.origin, script=f"Object.assign(localStorage, {(STORED / 'local-storage.json').read_text()})"
+    ).ready()
     expect(window.editor).to_have_value("never arrived\n\na draft")
     expect(window("html")).to_have_css("color-scheme", "dark")
 

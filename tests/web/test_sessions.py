@@ -119,10 +119,11 @@ def test_agents_models_and_the_tools_switch(zot, server):
         assert ("tools" in server.last.json) == enabled and "RHYME" in str(server.last.json["system"])
 
 
-def test_a_viewer_that_does_not_read_holds_up_nobody(web, server):
-    server.script = [say(*["x" * 10_000] * 1_000, *"x" * 11_000)]
+def test_a_viewer_that_does_not_read_holds_up_nobody(zot, web, server):
+    server.script = [say(*["x" * 10_000] * 1_000, *"x" * 11_000, "END")]
     stalled = web.follow()
-    assert web.connect(session_id=stalled.session_id).prompt("go")[-1]["reason"] == "end"
+    stalled.send("prompt", message="go")
+    wait_until(lambda: zot.sessions() and b"xEND" in zot.sessions()[0].read_bytes(), 100)
     while (frame := stalled.receive())["type"] != "done" and len(frame.get("messages", ())) < 2:
         pass
 
