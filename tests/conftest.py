@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import threading
 
@@ -10,11 +11,17 @@ pytest.register_assert_rewrite("tests.support", "tests.telegram.botapi", "tests.
 
 from tests.support.program import QUIET, Program  # noqa: E402
 from tests.support.server import Server  # noqa: E402
+from tests.support.terminal import Terminal  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A run under `nohup` or `&` ignores some of these, and so would each zot that a test means to stop with one.
+for name in ("SIGINT", "SIGQUIT", "SIGHUP"):
+    if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_IGN:
+        signal.signal(getattr(signal, name), lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
@@ -56,9 +63,6 @@ def either(request, zot):
 
 @pytest.fixture
 def tui(zot):
-    pytest.importorskip("termios", reason="needs a pseudo-terminal")
-    from tests.support.terminal import Terminal
-
     return Terminal(zot)
 
 
