@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from actors.crew import Crew
 from actors.draft import Draft
+from actors.events import Retrying, TextDelta
 from actors.failures import Failure
 from actors.messages import Message, Text, ToolResult
 from actors.ports import Request
@@ -44,10 +45,16 @@ class SideChat:
     async def _request(self, messages: list[Message], show: Callable[[str], None]) -> Message:
         self._crew.check_cost()
         draft = Draft({call.id for message in messages for call in message.calls})
+        so_far = ""
 
         async def take(batch: Batch) -> None:
-            draft.take(batch)
-            show(Message("assistant", draft.content()).text)
+            nonlocal so_far
+            for event in draft.take(batch):
+                if isinstance(event, TextDelta):
+                    so_far += event.text
+                elif isinstance(event, Retrying):
+                    so_far = ""
+            show(so_far)
 
         try:
             await stream_reply(self._model, Request(self._preamble, messages, self._reasoning), take)

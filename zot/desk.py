@@ -87,6 +87,11 @@ class Desk:
                 self.options, old.site.replaced = options, True
                 stay.leave.set()
 
+    async def wait_settled(self) -> None:
+        """Until no other session is being opened."""
+        async with self._switching:
+            pass
+
     async def interrupt(self) -> None:
         """End the agent's work, and wait until it has."""
         await self.session.agent.send(Abort(everything=True))

@@ -148,6 +148,12 @@ def test_btw_during_a_turn_shares_the_prefix_runs_no_tool_and_leaves_no_trace(zo
         assert not re.search("SIDE|PUT|PATCH", trace)
 
 
+def test_a_side_answer_shows_as_it_grows_and_starts_again_when_it_breaks_off(tui, server):
+    server.script = [say("WRONG\n", "start", error_after=4), say("| a |\n|-|\n| RIGHT |\n", "so far", hang_after=4)]
+    tui.send("/btw what?", until="so far")
+    assert "│ RIGHT\n│ so far" in tui.screen and "WRONG" not in tui.screen
+
+
 def test_context_charts_what_fills_the_window(zot, tui, server):
     (zot.work / "big").write_text("word " * 8_000)
     server.script = [use("read", path="big"), say("Read.", input_tokens=49_990)]

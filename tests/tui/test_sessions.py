@@ -1,6 +1,16 @@
-from tests.support.program import rows
+from contextlib import asynccontextmanager
+
+import trio
+
+from actors.commands import Prompt
+from tests.support.dialog import ScriptedDialog
+from tests.support.program import MODEL, configure, rows
 from tests.support.server import said, say
 from tests.support.terminal import DOWN, ENTER, ESC, TAB, Terminal, ctrl
+from zot.config.options import Options
+from zot.desk import open_desk
+from zot.frontends.seat import DeskSeat
+from zot.runtime import open_session
 
 
 def test_the_picker_searches_renames_deletes_and_resumes(zot, server):
@@ -103,3 +113,37 @@ def test_a_session_that_cannot_open_leaves_the_old_one(zot, tui, server):
     tui.send("/new", until="config.toml")
     tui.send("still here")
     tui.until(lambda: said(server.last) == ["hello", "done", "still here"])
+
+
+async def test_a_prompt_waits_for_a_session_that_is_slow_to_open(zot):
+    @asynccontextmanager
+    async def opener(options):
+        async with gate, open_session(options) as session:
+            yield session
+
+    gate = trio.Semaphore(1)  # the first session takes it, so the second waits
+    options = Options(cwd=zot.work, home=zot.home, provider="anthropic", model=MODEL, base_url=zot.url, api_key="k")
+    async with open_desk(options, ScriptedDialog(), opener) as desk:
+        old = desk.session
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(desk.switch)
+            await trio.testing.wait_all_tasks_blocked()
+            nursery.start_soon(DeskSeat(desk).send, Prompt("hello"))
+            await trio.testing.wait_all_tasks_blocked()
+            gate.release()
+        await desk.session.agent.wait_idle()
+        assert not old.agent.snapshot().messages and desk.session.agent.snapshot().messages[0].text == "hello"
+
+
+def test_a_key_from_the_flags_stays_with_its_provider_through_new(zot, server):
+    configure(zot, f'[providers.openai]\nbase_url = "{server.url}"')
+    zot.env["OPENAI_API_KEY"] = "for-openai"
+    (tui := Terminal(zot, "--api-key", "for-anthropic")).send("/model openai/gpt-4.1", until="gpt-4.1 ·")
+    tui.send("/new")
+    tui.send("one", until="done")
+    tui.send(f"/model anthropic/{MODEL}")
+    tui.send("two")
+    tui.until(lambda: len(server.requests) == 2)
+    first, second = server.requests
+    assert first.headers["authorization"] == "Bearer for-openai" and "for-anthropic" not in str(first.headers)
+    assert "for-openai" not in str(second.headers)

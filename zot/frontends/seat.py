@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from actors.commands import Command
+from actors.commands import Command, Prompt
 from actors.events import Event
 from actors.messages import Message
 from zot.config.settings import Settings
@@ -78,6 +78,8 @@ class DeskSeat(Seat):
                         await viewer.rest()
 
     async def send(self, command: Command) -> None:
+        if isinstance(command, Prompt):  # one that is typed while a session opens is meant for that session
+            await self._desk.wait_settled()
         await self._desk.session.agent.send(command)
 
     def commands(self) -> Mapping[str, Slash]:
