@@ -5,16 +5,23 @@ import io
 import itertools
 import json
 import os
+import threading
 
 import pytest
+import trio
 from PIL import Image
 
 import zot
 from actors.commands import SetModel, SetReasoning
 from actors.events import Compacted, Notice, ReplyStarted, TextDelta
-from tests.providers.wires import USUAL, events
+from actors.messages import Preamble
+from actors.ports import Request
+from tests.providers.wires import USUAL, events, user
 from tests.support.server import Call, Reply, page, say, use
 from tests.support.streams import GEMINI_SIGNATURE
+from zot.config.options import Options
+from zot.config.settings import load_settings
+from zot.providers.hosts import open_directory, open_models
 
 REPLAYED = {"anthropic": "SIG", "chat": "private", "responses": "SIG", "gemini": GEMINI_SIGNATURE, "ollama": "private"}
 OVERFLOWS = {
@@ -276,3 +283,26 @@ async def test_an_early_result_whose_image_was_refused_still_names_its_tool(star
         await agent.ask("go")
     parts = (part for content in server.last.json["contents"] for part in content["parts"])
     assert [part["functionResponse"]["name"] for part in parts if "functionResponse" in part] == ["read", "bash"]
+
+
+async def test_two_requests_that_are_refused_a_setting_at_once_are_both_sent_again(start, server):
+    async def ignore(piece):
+        pass
+
+    together = threading.Barrier(2, timeout=60)
+    server.script = [lambda request: (together.wait(), Reply(status=400, error="No stream_options"))[1]] * 2
+    options = Options(provider="vllm", model="mine")
+    async with open_models(options, load_settings(options.home), None, None, []) as models:
+        model = models.find("vllm", "mine")
+        async with trio.open_nursery() as nursery:
+            for _ in range(2):
+                nursery.start_soon(model.generate, Request(Preamble(""), [user()]), ignore)
+    assert ["stream_options" in request.json for request in server.requests] == [True, True, False, False]
+
+
+async def test_how_long_each_kind_of_host_may_be_silent_before_and_within_a_reply(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    async with open_directory(options := Options(), load_settings(options.home), []) as models:
+        named = ("openai", "gpt-4o"), ("openai", "gpt-5.2"), ("vllm", "m"), ("ollama", "m")
+        found = [[models.find(*names).patience(begun) for begun in (False, True)] for names in named]
+    assert found == [[120, 120], [300, 300], [900, 300], [900, 900]]

@@ -17,7 +17,7 @@ from tests.support.terminal import DOWN, EDITOR, ENTER, Terminal
 from zot.config.options import Options
 from zot.config.settings import load_settings
 from zot.dialog import Dismissed
-from zot.providers import catalog
+from zot.providers import catalog, lists
 from zot.providers.accounts import accounts, check
 from zot.providers.hosts import open_models
 from zot.providers.known import HOSTS
@@ -161,6 +161,14 @@ async def test_each_host_s_own_list(server, provider, path, answer):
         offered = await models.available()
         known = catalog.ids(HOSTS[models.first.provider].catalog)
     assert [(info.id, info.window) for info in offered if info.id not in known] == [("new", 9_000)]
+
+
+async def test_copilot_s_default_and_its_window_are_those_of_the_user_s_plan(server):
+    usual = {"id": HOSTS["github-copilot"].default_model, "policy": {"state": "disabled"}}
+    other = {"id": "gpt-6-luna", "capabilities": {"limits": {"max_prompt_tokens": 64_000}}}
+    server.pages["/models"] = {"data": [usual, other]}
+    async with opened(provider="copilot", base_url=server.url) as models:
+        assert (models.first.id, models.first.window) == ("gpt-6-luna", 64_000)
 
 
 async def test_a_list_is_kept_for_six_hours_and_serves_when_the_host_will_not(home, server):
@@ -313,3 +321,9 @@ async def test_accounts_are_listed_and_checked(home, server, monkeypatch):
         async with opened(provider=provider) as models:
             assert models.usable() == usable
     assert await check(options, settings, "box") == "1 model"
+
+
+async def test_an_endless_list_of_models_is_refused(server):
+    server.pages["/v1/models"] = Reply(raw=b" " * (lists.MAX_BYTES + 1))
+    with pytest.raises(Failure, match="more than 16 MiB"):
+        await opened(provider="vllm", base_url=server.url).__aenter__()

@@ -51,7 +51,7 @@ def _check_responses(body):
             assert item["call_id"] == waiting.pop(0) and item["output"]
             reasoned = False
         elif item["type"] == "reasoning":
-            assert item["encrypted_content"] and following["type"] != "function_call_output"
+            assert (item.get("encrypted_content") or item["content"]) and following["type"] != "function_call_output"
             assert following.get("role") != "user"
             reasoned = True
         elif item.get("role") in ("user", "developer"):

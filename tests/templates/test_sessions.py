@@ -11,8 +11,10 @@ from tests.support.dialog import ScriptedDialog, give
 from tests.support.program import MODEL
 from tests.support.server import bash, say
 from zot.config.options import Options
+from zot.config.settings import load_settings
 from zot.desk import open_desk
 from zot.slash import registry
+from zot.templates.library import MAX_FILES, Library
 
 
 def write(path, text):
@@ -211,3 +213,12 @@ def test_a_one_shot_that_names_a_broken_file_sends_nothing(zot, server):
     done = zot.run("-p", "@fix 12")
     assert done.returncode == 1 and "fix.md: some of its characters cannot be read" in done.stderr
     assert not server.requests
+
+
+def test_a_folder_s_prompts_and_each_one_s_size_have_limits(zot):
+    for n in range(MAX_FILES):
+        write(zot.home / f"prompts/p{n}.md", "x")
+    write(zot.home / "prompts/a.md", "x" * (512 * 1024 + 1))
+    library = Library(Options(), load_settings(zot.home))
+    assert "more than 500 prompts" in library.notices[0] and "larger than 512 KiB" in library.broken["a"]
+    assert "p0" in library.named and "p99" not in library.named

@@ -174,7 +174,7 @@ class _Decoder(Decoder):
         match block.get("type"):
             case "thinking" if signature := block.get("signature") or self._unsigned:
                 yield Signed(signature)
-            case "redacted_thinking":
+            case "redacted_thinking" if block["data"]:
                 yield Signed(block["data"], redacted=True)
             case "tool_use":
                 if block.get("input"):  # some compatible hosts send it whole at the start

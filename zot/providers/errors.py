@@ -58,6 +58,7 @@ HINTS = {401: "check the API key", 404: "check the model's name and the base URL
 ADVICE = {  # by what the complaint says, whatever its status
     r"subscription_sharing_usage_limit": "see https://chatgpt.com/settings/usage",
     r"not support tools": "choose another model, or pass --no-tools",
+    r"model_not_supported": "see --list-models, and turn the model on in GitHub's settings for Copilot",
     r"fewer max_tokens": "max_tokens goes under [models.NAME] in config.toml",
 }
 

@@ -144,15 +144,16 @@ class Models:
 
             await log_in(dialog, self.options.home, self.directory, host.name)
         self._access(host).require()
+        local = "local" in host.quirks
         try:
-            await self._learn(host, model or ("" if "plan" in host.quirks else host.default_model))
+            await self._learn(host, model or ("" if host.is_subscription else host.default_model))
         except Failure as error:
             if host.dialect == "ollama" and isinstance(error, HttpError) and error.status == 404:
                 raise Failure(f"{host.name}: {error}") from None
             if not (model or self._default(host)):
-                advice = "is it running?" if "local" in host.quirks else "name a model with --model"
+                advice = "is it running?" if local else "name a model with --model"
                 raise Failure(f"{host.name}: {error}; {advice}") from None
-            self.notify(f"{host.name} would not say what models it has: {error}")
+            self.notify(f"{host.name} would not say what models it has: {error}" + "; is it running?" * local)
         return None
 
     def find(self, provider: str, model: str) -> HttpModel:
@@ -197,7 +198,7 @@ class Models:
     def _default(self, host: Host) -> str:
         """The usual model, unless the user's plan lacks it; or else the first that is listed."""
         reported, usual = self._reports.of(host), host.default_model
-        if usual and (usual in reported or not reported or "plan" not in host.quirks):
+        if usual and (usual in reported or not reported or not host.is_subscription):
             return usual
         return next(iter((*self.directory.own_ids(host.name), *reported)), "")
 
@@ -207,6 +208,8 @@ class Models:
             known["window"] = self._served[model].window
         elif row := catalog.row(host.catalog, model):  # it is believed over the host's list
             known |= row
+            if host.is_subscription and (window := self._reports.of(host).get(model, {}).get("window")):
+                known["window"] = window
         else:
             known |= self._reports.of(host).get(model, {}) | self._details.get((host.base_url, model), {})
         if "local" not in host.quirks or "window" not in known:  # or else the server has just said

@@ -62,6 +62,11 @@ class Host:
         """Without the parts that may hold a secret."""
         return re.sub(r"(?<=//)[^/]*@|\?.*", "", self.base_url)
 
+    @property
+    def is_subscription(self) -> bool:
+        """Whether its models, and their windows, depend on what the user pays for each month."""
+        return "plan" in self.quirks or "initiator" in self.quirks
+
     def is_at(self, address: str) -> bool:
         """Whether `address` has this host's scheme, name and port."""
         ours, theirs = (re.split("[/?#]", text.strip().lower())[:3] for text in (self.base_url, address))

@@ -137,6 +137,7 @@ def _can_work(id: str, entry: object) -> bool:
         or _at(entry, "remote_host")  # one of Ollama's cloud models, which must never become the default
         or _at(entry, "visibility") not in (None, "list")
         or _at(entry, "model_picker_enabled") is False
+        or _at(entry, "policy.state") == "disabled"
         or (methods and "generateContent" not in methods)
         or (parameters and "tools" not in parameters)
     )

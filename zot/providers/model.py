@@ -25,7 +25,7 @@ from zot.text import json_bytes
 
 STALL = 120.0  # seconds
 STALL_THINKING = 300.0  # a model that reasons may do so in silence
-STALL_LOCAL_START = 900.0  # a laptop reads a long prompt slowly
+STALL_LOCAL = 900.0  # a laptop reads a long prompt slowly, and Ollama sends nothing of a call until it is whole
 LINGER = 0.25  # for a response to end after its last event, which lets its connection be used again
 MAX_COMPLAINT = 64 * 1024
 
@@ -73,14 +73,17 @@ class HttpModel:
     def patience(self, begun: bool) -> float:
         if self._stall_timeout:
             return self._stall_timeout
-        if not begun and (is_loopback(self._url) or "local" in self._dialect.host.quirks):
-            return STALL_LOCAL_START
+        host = self._dialect.host
+        if host.dialect == "ollama" or (not begun and (is_loopback(self._url) or "local" in host.quirks)):
+            return STALL_LOCAL
         return STALL_THINKING if self.info.reasoning else STALL
 
     async def generate(self, request: Request, emit: Emit) -> None:
         """Ask again at once if what the host objects to can be mended: a stale token, or an optional setting."""
         credential, renewed = await self._access.fresh(), False
+        refused = self._dialect.refused.setdefault(request.reasoning, set())
         while True:
+            optional = self._dialect.optional(request) - refused  # now, as another request may be refused meanwhile
             try:
                 return await self._exchange(request, credential, emit)
             except ModelError as error:
@@ -88,18 +91,13 @@ class HttpModel:
                     if error.status == 401 and credential.source in (LOGIN, COMMAND) and not renewed:
                         credential, renewed = await self._access.fresh(refused=credential.secret), True
                         continue
-                    if self._do_without(error.blames, request):
+                    if blamed := optional.intersection(error.blames):
+                        refused |= blamed
                         continue
                 if error.fault == "overflow" and error.window:
                     self._learn_window(error.window)
                 error.args = (f"{self.info.provider}: {credential.hidden_in(str(error))}",)
                 raise
-
-    def _do_without(self, blamed: list[str], request: Request) -> bool:
-        refused = self._dialect.refused.setdefault(request.reasoning, set())
-        fresh = self._dialect.optional(request).intersection(blamed) - refused
-        refused |= fresh
-        return bool(fresh)
 
     def _tell_what_is_left_out(self, request: Request) -> None:
         dialect = self._dialect

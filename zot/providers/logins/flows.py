@@ -121,7 +121,7 @@ async def _in_the_browser(dialog: Dialog, host: Host, vendor: Vendor, asked: dic
     from zot.oauth.endpoint import post
 
     async with open_callback(0 if host.auth_url else CLAUDE_PORT, host="localhost") as callback:
-        grant = await callback.authorize(dialog, vendor.at(host, vendor.start), asked)
+        grant = await callback.authorize(dialog, vendor.at(host, vendor.start), {**asked, "code": "true"})
     form = {**grant.form, "client_id": host.client_id, "state": grant.query["state"]}
     return await post(vendor.at(host, vendor.token), form, as_json=vendor.as_json)
 
