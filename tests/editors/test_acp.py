@@ -179,6 +179,7 @@ def test_a_command_asks_in_the_way_that_the_editor_has(zot, forms):
         turn = wire.prompt(session, re.search(r"(?m)^(\d+)\. low$", wire.text)[1])
     assert wire.ending(turn) == "end_turn"
     assert wire.updates("config_option_update")[-1]["configOptions"][2]["currentValue"] == "low"
+    assert not wire.text.endswith("number.\n\n") and wire.text
     wire.ending(wire.prompt(session, "/yolo off"))
     assert [update["currentModeId"] for update in wire.updates("current_mode_update")] == ["ask"]
     offered = {command["name"] for command in wire.updates("available_commands_update")[-1]["availableCommands"]}

@@ -4,6 +4,7 @@ from random import Random
 
 from tests.editors.test_acp import Wire
 from tests.support.damage import ROUNDS, mutated
+from tests.support.server import said
 
 CASES = 60 * ROUNDS
 BLOCKS = [
@@ -38,3 +39,22 @@ def test_faulty_requests(zot):
         if method == "session/new" and "result" in answer:
             wire.ask("session/close", sessionId=answer["result"]["sessionId"])
     assert wire.ending(wire.prompt(own["sessionId"], "go")) == "end_turn"
+
+
+def test_prompts_questions_and_cancels_in_any_order_get_one_answer_each(zot, server):
+    wire, random, sent = Wire(zot), Random(0), []
+    session = wire.open()
+    for _ in range(CASES):
+        if random.random() < 0.2:
+            wire.write({"method": "session/cancel", "params": {"sessionId": session}})
+        elif sent and random.random() < 0.1:
+            wire.write({"method": "$/cancel_request", "params": {"requestId": random.choice(sent[-2:])}})
+        else:
+            sent.append(wire.prompt(session, random.choice(("go", "/reasoning", "/btw", "2", "/help", ""))))
+            if random.random() < 0.5:
+                wire.until(id=sent[-1])
+    sent.append(wire.prompt(session, "/help"))
+    sent.append(wire.prompt(session, "the last"))
+    assert wire.ending(sent[-1]) == "end_turn" and said(server.last)[-1] == "the last"
+    answered = [one["id"] for one in wire.seen if "method" not in one and one["id"] >= sent[0]]
+    assert sorted(answered) == sent and "internal error" not in str(wire.seen)

@@ -21,7 +21,7 @@ def described(call: ToolCall, cwd: Path) -> Frame:
     call = meant(call)
     kind, path, line = KINDS.get(call.name, "other"), call.arguments.get("path"), call.arguments.get("offset")
     title = one_line(subject(call)) if kind == "execute" else headline(call)
-    about: Frame = {"toolCallId": call.id, "title": inert(title) or call.name, "kind": kind}
+    about: Frame = {"toolCallId": call.id, "name": call.name, "title": inert(title) or call.name, "kind": kind}
     if call.arguments:
         about["rawInput"] = dict(call.arguments)
     if kind in ("read", "edit") and isinstance(path, str):

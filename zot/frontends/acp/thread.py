@@ -137,7 +137,12 @@ class Thread:
             self._tell_choices()
         if work.error:
             raise work.error
-        return self._stop_reason()
+        reason = self._stop_reason()
+        if (
+            self._updates.silent and reason == "end_turn" and not self._done
+        ):  # an editor may take that for a prompt not yet sent
+            self._write("Done.")
+        return reason
 
     async def _carry_out(self, blocks: Sequence[object], work: _Work) -> None:
         try:

@@ -23,6 +23,7 @@ class Updates:
         self._open: dict[str, str] = {}  # the calls that the editor shows as unfinished, and their output's tail
         self._guests: dict[str, str] = {}  # by question, the calls that are known only from it: a child agent's
         self._in_text = False
+        self.silent = True  # the reply has no text yet
 
     def of_events(self, events: Iterable[e.Event]) -> Iterator[Frame]:
         """Text that came together goes as one chunk, and each call's progress once."""
@@ -58,7 +59,7 @@ class Updates:
 
     def begin_reply(self) -> None:
         """The editor has shown a prompt, so what follows needs no break before it."""
-        self._in_text = False
+        self._in_text, self.silent = False, True
 
     def aside(self, markdown: str) -> Frame:
         """Words of zot's own, apart from the model's."""
@@ -113,7 +114,7 @@ class Updates:
                 yield self.notice("The model has forgotten all that is above.")
 
     def _text(self, text: str) -> Frame:
-        self._in_text = True
+        self._in_text, self.silent = True, False
         return _update("agent_message_chunk", content=text_block(text))
 
     def _call(self, call: ToolCall) -> Frame:
