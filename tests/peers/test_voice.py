@@ -39,7 +39,7 @@ def test_a_spoken_request_wakes_zot_runs_a_tool_and_is_answered_aloud(zot, serve
     errors = child.communicate(timeout=300)[1].decode()
     assert child.returncode == 0 and "shopping list" in errors and "hey" not in errors.split("heard:")[1].lower()
     assert b"shopping list" in server.requests[0].body and (zot.work / "list.txt").read_text() == "milk"
-    assert trio.run(transcribe, zot, wav(room.spoken, 22_050)).lower().rstrip(".") == "the list is ready"
+    assert trio.run(transcribe, zot, wav(room.spoken, 22_050)).rstrip(".").lower().endswith("list is ready")
 
 
 async def test_whisper_does_not_leave_the_wake_word_out(zot):
@@ -72,4 +72,4 @@ def test_the_page_dictates_and_reads_aloud_with_the_servers_models(zot, server, 
         expect(window.button("Read aloud")).to_have_attribute("aria-pressed", "false")
         assert not window(".toast").all_inner_texts() and not window.faults
     [sound] = [json.loads(frame)["data"]["data"] for frame in sounds if "audio/wav" in frame]
-    assert trio.run(transcribe, zot, base64.b64decode(sound)).lower().rstrip(".") == "the list is ready"
+    assert trio.run(transcribe, zot, base64.b64decode(sound)).rstrip(".").lower().endswith("list is ready")

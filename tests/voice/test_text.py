@@ -1,8 +1,11 @@
+import itertools
+
 import pytest
 
 from zot.voice import cues
 from zot.voice.phrases import Phrases
 from zot.voice.sentences import Sentences, sentences_of
+from zot.voice.workers import FRAME, RATE
 
 
 @pytest.mark.parametrize(
@@ -39,6 +42,12 @@ def test_a_phrase_whose_start_was_missed_is_dropped_whole():
     phrases.miss(speech=True)
     frames = (b"tail", True), (b".", False), (b"next", True), (b".", False)
     assert [phrases.feed(*frame) for frame in frames] == [None, b"", None, b"next."]
+
+
+def test_a_recording_ends_after_ten_minutes():
+    phrases = Phrases(1_000)
+    frames = next(n for n in itertools.count(1) if phrases.feed(b"a", speech=True))
+    assert round(frames * FRAME / RATE) == 600
 
 
 def test_a_sum_is_not_taken_for_markup():

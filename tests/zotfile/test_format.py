@@ -141,6 +141,23 @@ def test_a_folder_and_its_archive_have_one_digest(zot):
     assert zot.command("inspect", "owl").stdout.endswith("files:\n  AGENT.md\n  a/\n  a.b\n  a/x\n  manifest.json\n")
 
 
+@pytest.mark.parametrize(
+    ("limit", "complaint"),
+    [
+        ("github.MAX_PACKED", "repository is larger"),
+        ("github.PATIENCE", "took more"),
+        ("archive.MAX_HEADERS", "entries"),
+    ],
+)
+async def test_a_download_has_limits(server, monkeypatch, limit, complaint):
+    monkeypatch.setenv("ZOT_GITHUB_URL", server.url)
+    monkeypatch.setattr(f"zot.zotfile.{limit}", 0)
+    server.pages["/me/r/archive/HEAD.tar.gz"] = Reply(raw=gzip.compress(tar(top="r/")))
+    with pytest.raises(Failure, match=complaint):
+        async with open_bundle("github:me/r"):
+            pass
+
+
 def test_github(zot, server):
     zot.env["ZOT_GITHUB_URL"] = server.url
     repository = tar(member("r-1/link", type=tarfile.SYMTYPE, linkname="agents"), top="r-1/agents/owl/")

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import subprocess
 
@@ -61,6 +62,14 @@ def test_another_source_cannot_take_a_name_unnoticed(zot, owl):
     refused = zot.run("run", other := owl(folder="other", version="2"), "-yp", "go")
     assert refused.returncode == 1 and "ANOTHER SOURCE" in refused.stderr
     zot.ok("run", other, "-yp", "--take-over", "go")
+
+
+def test_an_agent_keeps_the_data_that_it_had_under_the_go_program(zot, owl):
+    zot.command("pack", owl())
+    packed = hashlib.sha256((zot.work / "owl.zot").read_bytes()).hexdigest()
+    put(zot.home / "agents/owl", {"data/notes": "", f"consents/{packed}.json": "{}"})
+    assert "ANOTHER SOURCE" in zot.run("run", owl(version="2"), "-yp", "go").stderr
+    zot.ok("run", "owl.zot", "-yp", "go")
 
 
 def test_the_model_is_chosen_by_what_it_can_do(zot, server, owl):

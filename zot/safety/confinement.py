@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from attrs import frozen
+from actors.values import frozen
 
 IGNORES_CASE = sys.platform in ("darwin", "win32")  # in the names of files, and so of programs
 

@@ -18,7 +18,8 @@ import trio
 
 from zot.safety import landlock, syscalls
 from zot.safety.confinement import Confinement
-from zot.tools.launch import Child, Launch, Process
+from zot.tools import launch as launching
+from zot.tools.launch import Child, Launch
 
 assert sys.platform == "linux"
 
@@ -53,7 +54,8 @@ class Landlock:
         return [gap for gap, is_open in gaps.items() if is_open]
 
     async def start(self, launch: Launch, confinement: Confinement) -> Child:
-        return Process(await trio.to_thread.run_sync(self._start, launch, confinement), syscalls.pidfd_open)
+        popen = await trio.to_thread.run_sync(self._start, launch, confinement)
+        return launching.Process(popen, syscalls.pidfd_open)
 
     def close(self) -> None:
         for thread in filter(None, (self._cell, self._fence)):

@@ -6,10 +6,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from attrs import frozen
-
 from actors.failures import ToolError
 from actors.messages import Arguments
+from actors.values import frozen
 from zot.config.settings import Layer, Settings
 from zot.safety import confinement
 from zot.safety.reach import reach, read
@@ -52,8 +51,8 @@ class Policy:
         denials = [rule for rule in self.denials if names(rule, tool)]
         lists = [[rule for rule in rules if names(rule, tool)] for rules in self._allow_lists()]
         if tool == "bash":
-            script = read(arguments["command"], shell)
-            doubt = _check_command(denials, arguments["command"], script)
+            script = read(text := str(arguments.get("command", "")), shell)
+            doubt = _check_command(denials, text, script)
             gaps = [_gap_in_command(rules, script) for rules in lists]
         else:
             given, real = (json_bytes(each).decode() for each in (arguments, _with_real_path(tool, arguments, cwd)))

@@ -12,6 +12,10 @@ _PLACES = (  # under the home folder
     *(".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".cache/huggingface/token"),
     *(".local/state/zot", "Library/Application Support/zot", ".config/zop", ".codex", ".claude", ".claude.json"),
     *(".gemini", ".pi", ".bash_history", ".zsh_history", ".local/share/fish/fish_history"),
+    *(".config/github-copilot", ".local/share/opencode", ".config/rclone", ".config/sops", ".oci", ".s3cfg", ".my.cnf"),
+    *(".python_history", ".psql_history", ".mysql_history", ".node_repl_history"),
+    *("snap/firefox", "snap/chromium", ".var/app/org.mozilla.firefox", ".config/mozilla", ".thunderbird"),
+    *(".config/BraveSoftware", ".config/microsoft-edge", "Library/Application Support/BraveSoftware"),
     *(".mozilla", ".config/google-chrome", ".config/chromium", "Library/Cookies"),
     *("Library/Application Support/Google/Chrome", "Library/Application Support/Firefox"),
 )

@@ -7,7 +7,9 @@ words say is noted as `intricate`, and whatever could hide a command from this r
 import re
 from typing import Literal
 
-from attrs import define, field, frozen
+from attrs import define, field
+
+from actors.values import frozen
 
 MAX_DEPTH = 40
 MAX_STEPS = 150_000  # five for a plain word; a here-document's plain text is free

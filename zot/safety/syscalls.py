@@ -3,8 +3,10 @@
 import ctypes
 import errno
 import os
-import platform
 import struct
+import sys
+
+assert sys.platform == "linux"
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # Landlock's, the same on every machine
@@ -14,7 +16,7 @@ _KEPT_CAPABILITIES = sum(1 << bit for bit in (0, 1, 3, 4, 5, 6, 7, 10))
 # The audit number of each machine, and the numbers of `socket` and `socketpair` on it.
 _MACHINES = {"x86_64": (0xC000003E, 41, 53), "aarch64": (0xC00000B7, 198, 199), "riscv64": (0xC00000F3, 198, 199)}
 _IO_URING_SETUP, _PIDFD_OPEN = 425, 434
-FILTERS_SOCKETS = platform.machine() in _MACHINES and struct.calcsize("P") == 8
+FILTERS_SOCKETS = os.uname().machine in _MACHINES and struct.calcsize("P") == 8
 
 
 def landlock_version() -> int:
@@ -54,7 +56,7 @@ def refuse_tracers() -> None:
 
 def forbid_sockets() -> None:
     """Only connected pairs remain, which programs use as pipes. A datagram pair could still send to an address."""
-    machine, socket, socketpair = _MACHINES[platform.machine()]
+    machine, socket, socketpair = _MACHINES[os.uname().machine]
     load, mask, equals, at_least, answer = 0x20, 0x54, 0x15, 0x35, 0x06
     program: list[tuple[int, int, str, str]] = [  # an operation, its operand, and where to go on if true and if false
         (load, 4, "", ""),

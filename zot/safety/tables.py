@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 import attrs
-from attrs import frozen
 
+from actors.values import frozen
 from zot.config.settings import Layer
 
 

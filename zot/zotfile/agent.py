@@ -3,9 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from actors.failures import Failure, ToolError
+from actors.values import frozen
 from zot.config.agents import apply_settings
 from zot.config.options import Options, Packaged
 from zot.config.settings import load_settings

@@ -8,9 +8,8 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from attrs import frozen
-
 from actors.failures import Failure
+from actors.values import frozen
 from zot.text import decode, is_binary
 from zot.zotfile.archive import unpack
 from zot.zotfile.canonical import digest_of

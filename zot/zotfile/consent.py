@@ -1,5 +1,6 @@
 """Asks before an agent runs, and remembers the answer and whose the agent's name is."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,7 +34,7 @@ class Consent:
         self._sources = _read(self._record, "sources", list[str]())
         self._accepted = _read(self._record, "accepted", dict[str, list[str]]())
         self._unchanged = _read(self._record, "digest", "") == bundle.digest
-        self._known = self._unchanged or bundle.source in self._sources
+        self._known = self._unchanged or bundle.source in self._sources or self._ran_under_go()
         self.takes_over = not self._known and any(map(_has_entries, (grant.data, agent_shelf(home, folder.name))))
 
     @property
@@ -59,6 +60,15 @@ class Consent:
             workspaces = self._workspaces | {str(self._grant.workspace): self._terms}
             about = {"digest": bundle.digest, "name": manifest.name, "version": manifest.version}
             save_private(self._receipt, json_line(about | {"workspaces": workspaces}))
+
+    def _ran_under_go(self) -> bool:
+        """zot's Go program keeps no sources, only receipts. That of a `.zot` file is named for its packed bytes."""
+        if self._record.exists() or not self._receipt.parent.is_dir():
+            return False
+        if not os.path.isfile(self._bundle.source):
+            return self._receipt.exists()
+        with open(self._bundle.source, "rb") as file:
+            return self._receipt.with_stem(hashlib.file_digest(file, "sha256").hexdigest()).exists()
 
     def _lines(self) -> Iterator[str]:
         bundle, manifest = self._bundle, self._manifest

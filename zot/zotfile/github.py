@@ -7,9 +7,9 @@ from urllib.parse import quote, unquote
 
 import httpx
 import trio
-from attrs import frozen
 
 from actors.failures import Failure
+from actors.values import frozen
 from zot.net import client_for
 from zot.zotfile.archive import unpack
 from zot.zotfile.tree import MAX_PACKED, Tree

@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from attrs import frozen
-
 from actors.failures import Failure
+from actors.values import frozen
 from zot.config.options import Options
 from zot.config.settings import Settings
 from zot.safety.bounds import check_writable, jail_settings

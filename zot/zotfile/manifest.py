@@ -3,9 +3,8 @@
 import re
 from typing import TypeVar
 
-from attrs import frozen
-
 from actors.failures import Failure
+from actors.values import frozen
 from zot.fields import get
 from zot.jsonfile import parse_object
 from zot.zotfile.tree import has_controls
