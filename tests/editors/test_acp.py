@@ -179,7 +179,7 @@ def test_a_command_asks_in_the_way_that_the_editor_has(zot, forms):
         turn = wire.prompt(session, re.search(r"(?m)^(\d+)\. low$", wire.text)[1])
     assert wire.ending(turn) == "end_turn"
     assert wire.updates("config_option_update")[-1]["configOptions"][2]["currentValue"] == "low"
-    assert not wire.text.endswith("number.\n\n") and wire.text
+    assert wire.text.endswith("Done.\n\n")
     wire.ending(wire.prompt(session, "/yolo off"))
     assert [update["currentModeId"] for update in wire.updates("current_mode_update")] == ["ask"]
     offered = {command["name"] for command in wire.updates("available_commands_update")[-1]["availableCommands"]}
@@ -281,21 +281,16 @@ def test_a_question_in_the_thread_takes_only_what_answers_it(zot, server, held):
     assert wire.ask("session/close", sessionId=session)["result"] == {}
 
 
-def test_a_command_behind_the_editors_own_context_runs_and_the_context_is_kept(zot, server):
-    wire = Wire(zot)
-    wire.ending(wire.prompt(session := wire.open(), "The rules", "/help"))
-    assert "/compact" in wire.text and not server.requests
-    wire.ending(wire.prompt(session, "go"))
-    assert said(server.last) == ["The rules\ngo"]
-
-
-def test_a_notice_waits_for_a_prompt(zot):
+def test_notices_wait_for_a_prompt_and_so_does_the_context_that_came_with_a_command(zot, server):
     configure(zot, "[mcp_servers.half]\n")
     wire = Wire(zot)
     session = wire.open()
     wire.until("session/update")
-    assert not wire.text and wire.ending(wire.prompt(session, "go")) == "end_turn"
-    assert re.fullmatch(r"> .*MCP server is left out\n\ndone", wire.text)
+    assert not wire.text and wire.ending(wire.prompt(session, "The rules", "/help")) == "end_turn"
+    assert re.match(r"> .*MCP server is left out\n\n```\n/help", wire.text) and not server.requests
+    wire.ending(wire.prompt(session, "go"))
+    wire.ending(wire.prompt(session, "/help", "The open file"))
+    assert said(server.last) == ["The rules\ngo"] and wire.text.count("list the commands") == 2
 
 
 def test_the_title_or_the_first_diff_holds_all_that_is_approved(tmp_path):

@@ -18,7 +18,7 @@ from zot.config.trust_summary import safeguards, summary
 from zot.extensions.manifest import read_manifest
 from zot.skills.frontmatter import Frontmatter
 
-CASES = 20 * ROUNDS
+CASES = 10 * ROUNDS
 PANEL = {"id": "p", "title": "t", "lines": ["a"], "footer": "f"}
 UNASKED = [
     {"type": "register_tool", "name": "u", "description": "d", "schema": {"properties": {"a": {"type": "string"}}}},
@@ -75,14 +75,14 @@ async def test_faulty_frames(shop, server, caplog):
 def test_faulty_manifests(tmp_path):
     (folder := tmp_path / ".zot/extensions/x").mkdir(parents=True)
     sound = {"name": "x", "exec": "a", "args": ["b"], "enabled": True, "intercept": ["tool_call"], "keys": ["K"]}
-    for seed in range(CASES * 5):
+    for seed in range(CASES * 10):
         (folder / "extension.json").write_text(json.dumps(mutated(sound | {"version": "1"}, Random(seed))))
         manifest, told = read_manifest(folder, "project"), summary(tmp_path, ())
         if manifest.argv and manifest.enabled and manifest.intercept != frozenset():
             assert "    runs " in told and safeguards(tmp_path) == ["extension x"]
 
 
-@settings(max_examples=2 * CASES)
+@settings(max_examples=4 * CASES)
 @given(
     st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]) | st.sampled_from("\n'\"\\:# -"), min_size=1),
     st.data(),
@@ -93,7 +93,7 @@ def test_a_description_is_read_as_yaml_wrote_it(text, data):
     assert Frontmatter(f"---\n{head}---\nbody").prose("description") == " ".join(text.split())
 
 
-@settings(max_examples=2 * CASES)
+@settings(max_examples=4 * CASES)
 @given(st.lists(st.sampled_from([*"\n \t:'\"\\#|>-[{&*!%é\0", "---\n", "\nname: ", "\ndescription:", "!!int", "true"])))
 def test_any_frontmatter_is_read_or_refused(pieces):
     with suppress(ValueError):

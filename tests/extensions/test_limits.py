@@ -5,7 +5,7 @@ from tests.extensions.conftest import Terminal, of, turn
 from tests.extensions.test_skills import found, skill
 from tests.support.dialog import give
 from tests.support.server import Call, Reply
-from zot.extensions import extension
+from zot.extensions import extension, host
 from zot.skills import discovery
 from zot.slash import registry
 
@@ -51,6 +51,16 @@ async def test_a_call_that_is_too_large_for_an_extension_fails_alone(shop, serve
     async with shop.open() as desk:
         await turn(desk)
     assert "extension x cannot be sent more than" in server.last.results[0] and server.last.results[1] == "3"
+
+
+async def test_a_crowd_of_extensions_gets_longer_to_start(shop, monkeypatch):
+    monkeypatch.setattr(host, "START_TIMEOUT", 0)
+    (shop.zot.home / "config.toml").unlink()
+    for name in "ab":
+        shop.add(name, "", exec="sleep", args=["99"])
+    async with shop.open() as desk:
+        await desk.session.ready()
+        assert "has not said hello within 0.25 s" in desk.session.notices[0]
 
 
 def test_too_much_of_skills_is_left_out(shop, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 if sys.platform == "win32":
     pytest.skip("needs a pseudo-terminal", allow_module_level=True)
 
+from tests.extensions.conftest import turn
 from tests.support.manual import example, in_shell
 from tests.support.server import Call, Reply, said
 from tests.support.terminal import Terminal, ctrl
@@ -19,7 +20,7 @@ def with_model(zot, script):
     return f'zot() {{ case $1 in -*) {own} {shlex.join(zot.flags)} "$@";; *) {own} "$@";; esac; }}\n{script}'
 
 
-def test_a_new_extension_is_tried_and_installed(shop, zot, server):
+async def test_a_new_extension_is_tried_and_installed(shop, zot, server):
     terminal = Terminal(zot, argv=["bash", "-ec", with_model(zot, example("docs/extensions.md", "zot ext new"))])
     terminal.send("/hello you", until="Hello, you!")
     terminal.type(ctrl("d"))
@@ -27,7 +28,8 @@ def test_a_new_extension_is_tried_and_installed(shop, zot, server):
     (zot.home / "extensions/mine/main.py").write_text(example("docs/extensions.md", "count_words"))
     (zot.work / "f").write_text("one two")
     server.script = [Reply(calls=[Call("count_words", {"path": "f"}), Call("bash", {"command": "sudo -h"})])]
-    zot.ok("-p", "go")
+    async with shop.open() as desk:
+        await turn(desk)
     assert server.last.results == ["2", "bash: blocked by mine: ask the user to run this"]
 
 

@@ -10,11 +10,10 @@ from tests.support.server import say, use
 from tests.support.terminal import Terminal
 
 
-def test_a_session_resumes_when_its_server_is_gone_and_when_it_is_back(zot, server, tmp_path):
+async def test_a_session_resumes_when_its_server_is_gone_and_when_it_is_back(session, server, tmp_path):
     for entries in ({"hub": fake(tmp_path)}, {"hub": {"command": "no-such-program"}}, {}, {"hub": fake(tmp_path)}):
-        write_servers(zot.home, **entries)
-        server.script = [use("mcp__hub__echo", n=len(server.requests))]
-        zot.ok("-p", "-c", "go")
+        async with session(mcp_servers=entries, resume=True) as seat:
+            await seat.use("mcp__hub__echo", n=len(server.requests))
     worked, *failed, again = server.last.results
     assert (worked, again) == ('echo {"n": 0}', 'echo {"n": 6}') and all("not available" in text for text in failed)
     assert len({json.dumps([request.json["system"], request.json["tools"]]) for request in server.requests}) == 1

@@ -8,6 +8,7 @@ from PIL import Image as Picture
 from actors.messages import Image
 from tests.mcp.fake import ANYTHING
 from tests.mcp.support import fake
+from zot import content
 from zot.mcp import links, remote
 
 
@@ -29,12 +30,13 @@ async def test_too_many_tools_are_refused(session, tmp_path):
         assert "hub lists more than 10,000 tools" in seat.notices and not seat.offered
 
 
-async def test_images_past_the_twentieth_are_saved(session, tmp_path):
+async def test_images_past_the_most_are_saved(session, tmp_path, monkeypatch):
+    monkeypatch.setattr(content, "MAX_IMAGES", 1)
     Picture.new("RGB", (4, 4)).save(buffer := io.BytesIO(), "PNG")
     image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(buffer.getvalue()).decode()}
     async with session(mcp_servers={"hub": fake(tmp_path, tools=["give"])}) as seat:
-        (result,) = await seat.turn(("mcp__hub__give", {"result": {"content": [image] * 21}}))
-    assert sum(isinstance(part, Image) for part in result.content) == 20 and "saved as" in result.text
+        (result,) = await seat.turn(("mcp__hub__give", {"result": {"content": [image] * 2}}))
+    assert sum(isinstance(part, Image) for part in result.content) == 1 and "saved as" in result.text
 
 
 def test_a_long_challenge_is_read_at_once():

@@ -153,9 +153,7 @@ class Extension:
         elif re.fullmatch(r"\w[\w:.-]{0,63}", name := fields.get(frame, "name", "").removeprefix("/")):
             self.commands.setdefault(name, " ".join(fields.get(frame, "description", "").split())[:200])
         else:
-            raise ValueError(
-                f"a command's name is one word of up to 64 letters, digits and _ - . :, unlike {name[:64]!r}"
-            )
+            raise ValueError(f"a command's name has up to 64 letters, digits and _ - . :, unlike {name[:64]!r}")
 
     def _fail(self, fault: str) -> None:
         self.process.end(fault)

@@ -28,6 +28,8 @@ def typed_text(blocks: Sequence[object]) -> str:
 
 def last_words(blocks: Sequence[object]) -> tuple[Sequence[object], str]:
     """What an editor has put first, such as a project's rules, in text blocks of their own; and what was typed."""
+    if (whole := typed_text(blocks).strip()).startswith("/"):  # another editor puts its own text last
+        return (), whole
     kinds = [text_at(block, "type") for block in blocks]
     start = max((n for n in range(1, len(kinds)) if kinds[n - 1] == kinds[n] == "text"), default=0)
     return blocks[:start], typed_text(blocks[start:]).strip()
