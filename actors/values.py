@@ -1,7 +1,7 @@
 """`attrs.frozen`, at half the cost of making a class.
 
 attrs compiles `__eq__`, `__hash__` and `__repr__` for each class, and builds it twice to give it slots. For the
-classes that every run loads, that is a tenth of the start. Here the three are closures, and slots are asked for.
+classes that every run loads, that is a tenth of the start. Here the three are closures, and most go without slots.
 """
 
 from functools import partial
@@ -19,6 +19,7 @@ else:
     def frozen(cls=None, *, eq=True, slots=False, kw_only=False):
         if cls is None:
             return partial(frozen, eq=eq, slots=slots, kw_only=kw_only)
+        slots |= cls.__bases__ != (object,)  # or a base's property would hide a field of its name
         cls = attrs.frozen(cls, eq=False, repr=False, slots=slots, kw_only=kw_only)
         cls.__repr__ = _show
         if eq:

@@ -1,4 +1,5 @@
 import copy
+from typing import Protocol
 
 import attrs
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from actors.commands import Compact, Prompt
 from actors.events import Cleared, Queued, Touched, Withdrawn
 from actors.messages import Image, Text
+from actors.values import frozen
 
 
 def test_values_are_equal_by_their_class_and_fields():
@@ -20,6 +22,18 @@ def test_values_cannot_change_but_can_be_copied():
         with pytest.raises(attrs.exceptions.FrozenInstanceError):
             value.text = "b"
         assert copy.deepcopy(value) == value != attrs.evolve(value, text="b")
+
+
+def test_a_field_may_stand_for_a_property_of_a_protocol():
+    class Named(Protocol):
+        @property
+        def name(self): ...
+
+    @frozen
+    class Agent(Named):
+        name: str
+
+    assert Agent("owl").name == "owl"
 
 
 def test_a_value_shows_all_but_its_hidden_fields():

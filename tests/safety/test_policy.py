@@ -126,8 +126,11 @@ def test_tags_named_rules_and_agents():
         never = { exact = ["e"], deny = true }
         [agents."x.y".tool_policy]
         allow_list = [{ regex = "[b-e]" }]
+        [agents.tagged.tool_policy]
+        allow_list = [{ exact = ["a"], tags = ["risky"] }, { exact = ["b"], tags = ["safe"] }]
     """  # noqa: E501
     assert [verdict(policy(text), c) for c in "abcde"] == ["granted", "outside", "denied", "granted", "denied"]
+    assert [verdict(policy(text, agent="tagged"), c) for c in "ab"] == ["outside", "granted"]
     own = policy(text, agent="x.y")
     assert [verdict(own, c) for c in "abcde"] == ["outside", "granted", "denied", "granted", "denied"]
 

@@ -95,10 +95,11 @@ def _table_of(layer: Layer, agent: str) -> PolicyTable:
     own = read_policy(layer, ("agents", agent, "tool_policy")) if agent else PolicyTable()
     banned = (*general.deny_tags, *own.deny_tags)
     tagged = (rule for rule in general.allow_list or () if set(banned) & set(rule.tags))
+    untagged = own.allow_list and not any(rule.tags for rule in own.allow_list)  # the general tags would leave none
     return PolicyTable(
         general.allow_list if own.allow_list is None else own.allow_list,
         (*general.deny_list, *own.deny_list, *tagged),
-        own.allow_tags or (general.allow_tags if own.allow_list is None else ()),
+        own.allow_tags or (() if untagged else general.allow_tags),
         banned,
     )
 

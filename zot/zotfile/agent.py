@@ -23,7 +23,7 @@ from zot.zotfile.manifest import Manifest
 from zot.zotfile.requirements import check_machine, fitting_model
 
 
-@frozen(slots=True)  # or the property `command` of `Packaged` would hide the field
+@frozen
 class PackagedAgent(Packaged):
     bundle: Bundle
     grant: Grant
