@@ -40,6 +40,8 @@ def main() -> None:
     elif task == "test":
         install("[dev]")
         os.chdir(CHECKOUT)
+        if sys.platform == "win32":
+            os.environ["PYTHONUTF8"] = "1"  # for the tests' own files; the zots that they start do not get it
         workers = min((os.cpu_count() or 1) + 1, 8)  # one more than there are cores, as tests spend time waiting
         argv = [str(PROGRAMS / "python"), "-m", "pytest", "-q", "-n", str(workers), *arguments]
     else:

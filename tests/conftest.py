@@ -13,6 +13,9 @@ from tests.support.program import QUIET, Program  # noqa: E402
 from tests.support.server import Server  # noqa: E402
 from tests.support.terminal import Terminal  # noqa: E402
 
+if sys.platform == "win32":
+    from tests.windows import pytest_collection_modifyitems, pytest_pycollect_makemodule  # noqa: F401
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

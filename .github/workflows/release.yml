@@ -32,6 +32,7 @@ jobs:
         with:
           persist-credentials: false
       - uses: actions/setup-python@v7
+        id: python
         with:
           python-version: "3.13"
       - uses: mamba-org/setup-micromamba@v3
@@ -42,6 +43,10 @@ jobs:
         run: python scripts/dev.py test -n 0 tests/shipping
         env:
           ZOT_TEST_ARCHIVE: dist
+      - name: Install with pipx too
+        run: pipx install --python "$PYTHON" . && zot --version
+        env:
+          PYTHON: ${{ steps.python.outputs.python-path }}
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
