@@ -16,6 +16,17 @@ def test_leaving_says_how_to_resume(zot, tui, keys):
     assert tui.text.endswith(f"done\n\nTo go on with this session: zot --resume={zot.sessions()[0].stem[-8:]}")
 
 
+def test_the_way_back_keeps_the_precautions(zot):
+    (tui := Terminal(zot, "--no-yolo")).send("hello", until="done")
+    tui.send("/jail offline")
+    tui.until(lambda: "jail" in tui.status)
+    status = tui.status
+    tui.send("/q", until="To go on")
+    tui.exited()
+    again = Terminal(zot, *shlex.split(tui.text.rpartition("session: zot")[2]))
+    again.until(lambda: again.status == status and "· ask ·" in status)
+
+
 def test_an_empty_session_leaves_no_file_and_no_hint(zot, tui):
     tui.type(ctrl("d"))
     assert tui.exited() == 0 and "--resume" not in tui.text and not zot.sessions()

@@ -172,5 +172,16 @@ def test_a_narrowed_window_s_rows_are_counted_anew(monkeypatch):
     assert "\r\x1b[5A" in screen.frame([], view, 30)
 
 
+def test_kitty_is_told_where_the_changing_rows_begin_and_a_resize_draws_them_all(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm-kitty")
+    screen, view, mark = Screen(), View([[("", "x" * 70)], [("", "editor")]], (1, 2)), "\x1b]133;A"
+    assert mark in screen.frame([[("", "final")]], view, 80).partition("final")[2].partition("xxx")[0]
+    assert "editor" not in screen.frame([], view, 80)
+    screen.resized()
+    assert "editor" in screen.frame([], view, 80)
+    assert "\r\x1b[1A\x1b[M" in screen.frame([], view, 30)
+    assert mark not in (last := screen.last_frame([], 30)) and "\x1b[M" in last
+
+
 def test_the_quick_measure_agrees_with_the_tables():
     assert all(cells(c) == wcswidth(c) for c in map(chr, range(0x3000)) if c.isprintable())

@@ -101,5 +101,10 @@ class DeskSeat(Seat):
         listed = session.path.parent == folder_for(options.store, session.cwd)
         which = f"--resume={session.id[:8]}" if listed else f"--session {shlex.quote(str(session.path))}"
         elsewhere = os.path.realpath(session.cwd) != self._shell_folder
-        program = options.zotfile.command if options.zotfile else "zot"
-        return f"{program} {which}" + f" --cwd {shlex.quote(str(session.cwd))}" * elsewhere
+        words = [options.zotfile.command if options.zotfile else "zot", which]
+        words += [f"--cwd {shlex.quote(str(session.cwd))}"] * elsewhere
+        held = self._desk.precautions  # a session's file does not keep these
+        words += ["--no-yolo"] * ("confirm" in held)
+        if "jail" in held and not options.zotfile:
+            words.append("--jail" if held["jail_network"] else "--jail --jail-network off")
+        return " ".join(words)

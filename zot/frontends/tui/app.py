@@ -103,7 +103,7 @@ class _App:
                 async for number in signals:
                     if number == signal.SIGTSTP:
                         await outside.suspend(self._window, whole_group=False)
-                    self._window.refresh()
+                    self._window.resized()
 
     def _press(self, key: Key, covered: bool) -> None:
         if self._leaving.is_set():

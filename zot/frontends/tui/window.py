@@ -69,6 +69,10 @@ class Window:
     def refresh(self) -> None:
         self._stale.set()
 
+    def resized(self) -> None:
+        self._screen.resized()
+        self.refresh()
+
     def print(self, entry: Entry) -> None:
         self.transcript.add(entry)
         self.refresh()
@@ -166,10 +170,7 @@ class Window:
         self._before_frame += screen.MODES_ON
 
     def _last_frame(self) -> str:
-        """What is finished, with nothing below it. The next frame starts afresh."""
-        last = self._screen.frame(self.transcript.take(), View([]), _size().columns)
-        self._screen.forget()
-        return last
+        return self._screen.last_frame(self.transcript.take(), _size().columns)
 
     def _frame(self) -> str:
         began, (width, height) = time.process_time(), _size()
@@ -178,7 +179,7 @@ class Window:
         if (top := self._top()) and top.unbidden:
             top.armed = not self.composer.field.text and time.monotonic() >= self._stirred_at + LULL
         if top and top.fullscreen:
-            page, self.cost = self._screen.page(top.view(width, height)), time.process_time() - began
+            page, self.cost = self._screen.page(top.view(width, height), width), time.process_time() - began
             return before + page
         below = self._below(top, width, height)  # first, as an overlay may print
         finished, tail = self.transcript.take(), self.transcript.tail()
