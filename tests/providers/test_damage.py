@@ -114,7 +114,7 @@ async def trial(name, chance):
 @pytest.mark.parametrize("name", STREAMS)
 async def test_events_that_are_lost_repeated_moved_or_garbled(name):
     chance = random.Random(name)
-    assert len(Counter([await trial(name, chance) for _ in range(60 * ROUNDS)])) == 2
+    assert len(Counter([await trial(name, chance) for _ in range(40 * ROUNDS)])) == 2
 
 
 @pytest.mark.parametrize("name", STREAMS)

@@ -119,6 +119,12 @@ async def test_a_chatgpt_login_that_fails_keeps_its_registration_and_a_refusal_i
     assert prompts == [None, "consent", None]
 
 
+async def test_a_key_command_that_is_written_as_a_line_of_shell_is_shown_its_shape(home):
+    (home / "auth.json").write_text('{"groq": {"api_key_command": "pass show groq"}}')
+    with pytest.raises(Failure, match=r'must look like {"program": "pass", "args"'):
+        await ask(home, "groq")
+
+
 async def test_a_device_login_slows_down_and_gives_up_as_told(home, issuer, monkeypatch):
     waits = []
 

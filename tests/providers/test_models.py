@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 from contextlib import asynccontextmanager
 
@@ -10,7 +11,7 @@ import pytest
 import zot as sdk
 from actors.failures import Failure
 from actors.messages import Usage
-from tests.providers.issuer import Issuer, Person
+from tests.providers.issuer import Issuer, Person, fetch
 from tests.providers.wires import request_for
 from tests.support.server import Reply
 from tests.support.terminal import DOWN, EDITOR, ENTER, Terminal
@@ -298,6 +299,20 @@ def test_the_terminal_s_first_screen_takes_a_key_and_shows_or_keeps_it_nowhere_e
     assert [path.name for path in home.rglob("*") if path.is_file() and key.encode() in path.read_bytes()] == [
         "auth.json"
     ]
+
+
+def test_the_terminal_shows_a_login_s_address_whole_and_takes_the_one_that_is_pasted(home, zot, server):
+    (home / "config.toml").write_text(f'[providers.openai-codex]\nbase_url = "{server.url}"\nauth_url = "{server.url}"')
+    zot.flags, zot.env["ANTHROPIC_API_KEY"] = [], ""
+    Issuer(server)
+    tui = Terminal(zot)
+    tui.see("Continue with ChatGPT")
+    tui.type(ENTER)
+    tui.see("paste the address")
+    address = re.search(rb"http://[!-~]+code_challenge_method=S256", tui.raw)[0].decode()
+    tui.type(json.loads(fetch(address))["back"], ENTER)
+    tui.see(EDITOR)
+    tui.send("hello", until="done")
 
 
 async def test_only_a_person_at_this_machine_is_asked_for_a_key(home, server):

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from unittest.mock import Mock
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx
@@ -12,6 +13,7 @@ from actors.failures import Failure
 from actors.mailbox import open_nursery
 from tests.support.dialog import ScriptedDialog
 from zot.dialog import Dismissed
+from zot.oauth import browser
 from zot.oauth.callback import open_callback
 
 
@@ -79,3 +81,12 @@ async def test_a_login_that_fails_says_why(autojump_clock, person, error, words)
 async def test_a_port_that_is_taken_gives_way_to_another():
     async with open_callback() as first, open_callback(urlsplit(first.redirect_uri).port) as second:
         assert first.redirect_uri != second.redirect_uri
+
+
+def test_the_browser_can_be_left_closed(monkeypatch):
+    started = []
+    monkeypatch.setattr(browser.subprocess, "Popen", lambda argv, **_: started.append(argv[-1]) or Mock())
+    browser.open_browser("http://127.0.0.1/first")
+    monkeypatch.setenv("ZOT_NO_BROWSER", "1")
+    browser.open_browser("http://127.0.0.1/second")
+    assert started == ["http://127.0.0.1/first"]
