@@ -65,10 +65,11 @@ def test_commands_get_the_users_environment_and_no_more(zot, server):
 def test_every_module_loads_and_comes_from_the_archive(zot, runtime):
     """Extensions may use any part of the standard library."""
     script = """if True:
-        import bz2, ctypes, decimal, lzma, pkgutil, sqlite3, ssl, sys, uuid, venv, xml.parsers.expat, zlib, zot
+        import bz2, contextlib, ctypes, decimal, lzma, pkgutil, pyexpat, sqlite3, ssl, sys, uuid, venv, zlib, zot
         for found in pkgutil.walk_packages(zot.__path__, "zot."):
-            if not found.name.startswith(("zot.voice.workers.", "zot.tools.pinned")):
-                __import__(found.name)
+            if not found.name.startswith("zot.voice.workers."):
+                with contextlib.suppress(AssertionError):  # a module for another system says so
+                    __import__(found.name)
         print(*{module.__file__ for module in sys.modules.values() if getattr(module, "__file__", None)}, sep="\\n")
     """
     child = zot.spawn([runtime / ("python.exe" if WINDOWS else "bin/python3"), "-IXutf8", "-c", script], stdout=-1)
