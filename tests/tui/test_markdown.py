@@ -157,6 +157,10 @@ def test_a_long_table_starts_again_under_its_header():
     assert [lines[n + 2].split()[0] for n, line in enumerate(lines) if line.endswith("m")] == ["0", "100", "200"]
 
 
+def test_markup_counts_only_in_the_first_20_000_characters_of_a_line():
+    assert shown("*a* " + "x" * 20_000 + " *b*", 30_000) == ["a " + "x" * 20_000 + " *b*"]
+
+
 def test_the_last_code_keeps_its_tabs_and_leaves_its_list():
     assert markdown.last_code("```\nno\n```\n1. So:\n   ```make\n   a:\n   \tb\n\n   ```\n\n       no") == "a:\n\tb\n"
 

@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from wcwidth import wcswidth
 
+from actors.failures import Failure
 from actors.messages import ToolCall
+from zot.frontends.tui.input import files
 from zot.frontends.tui.input.decoding import Decoder
 from zot.frontends.tui.input.field import Field
 from zot.frontends.tui.input.fuzzy import CHUNK, Index
@@ -152,6 +154,17 @@ def test_the_cursor_is_always_in_sight(presses, width):
         view = field.view(("", "> "), width, 2)
         assert 0 <= field.cursor <= len(field.text) and 0 <= view.cursor[0] < len(view.lines) <= 2
         assert view.cursor[1] <= cells(plain(view.lines[view.cursor[0]]))
+
+
+async def test_the_listing_of_files_keeps_to_its_limits(tmp_path, monkeypatch):
+    for name in "abc":
+        (tmp_path / name).touch()
+    monkeypatch.setattr(files, "MAX_FILES", 2)
+    assert len(files.list_tree(tmp_path)[0]) == 2
+    monkeypatch.setattr(files, "LISTING_PATIENCE", 0)
+    with pytest.raises(Failure, match="completes a path instead"):
+        await (listing := files.Files(tmp_path)).refresh()
+    assert listing.listed.is_set() and await listing.search("a", 9) == []
 
 
 def test_fuzzy_ranks():

@@ -1,5 +1,6 @@
 """While a turn runs: the queue, steering, stopping, approvals and failures."""
 
+import re
 import time
 
 from tests.support.program import configure, is_dead, pid_in, wait_until
@@ -125,6 +126,14 @@ def test_after_a_failure_one_can_try_again_or_switch_model(tui, server):
     tui.type("haiku-4-5", ENTER)
     tui.see("At last.")
     assert said(server.last) == ["go"] and server.last.json["model"] == "claude-haiku-4-5"
+
+
+def test_a_retry_says_why_until_the_provider_answers(tui, server, held):
+    server.script = [Reply(status=529, error="busy", headers={"retry-after": "0"}), held(say("At last."))]
+    tui.send("go")
+    tui.until(lambda: re.search("Trying again: .*busy", tui.screen))
+    held.release()
+    tui.see("At last.")
 
 
 def test_typing_dismisses_the_offer_to_try_again(tui, server):

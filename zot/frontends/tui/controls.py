@@ -154,6 +154,7 @@ class Controls:
             return await self._own[name].run(dialog, words)
         try:
             with self._window.status.carrying_out(one_line(line, 40)):
+                self._window.refresh()  # which starts the ticks
                 await self._seat.perform(dialog, line)
         except Refused as error:
             if words and not ((command := self._seat.commands().get(name)) and command.takes_words):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import trio
 
+from actors.failures import Failure
 from zot.frontends.tui.input.fuzzy import Index
 from zot.tools import scan
 from zot.tools.offload import offload
@@ -28,9 +29,11 @@ class Files:
         if (began := trio.current_time()) >= self._due:
             self._due = float("inf")
             try:
-                with trio.move_on_after(LISTING_PATIENCE):
+                with trio.fail_after(LISTING_PATIENCE):
                     names, levels = await offload(list_tree, self.cwd)
                     self._listing = names, Index(levels)
+            except trio.TooSlowError:
+                raise Failure(f"it takes over {LISTING_PATIENCE:g} s; @./ completes a path instead") from None
             finally:
                 self._due = trio.current_time() + max(STALE_AFTER, 10 * (trio.current_time() - began))
                 self.listed.set()
