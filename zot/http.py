@@ -20,7 +20,7 @@ from zot.pace import PacedBackend
 
 CONNECT_TIMEOUT = 15  # seconds; all later waiting is the stall watchdog's business
 KEEP_ALIVE = 240  # seconds; under the idle limit of common load balancers and NATs
-WRITE_SIZE = 256 * 1024
+WRITE_SIZE = 128 * 1024
 # httpcore imports socksio if that is installed, and lets its errors through, as when `ssh -D` hangs up.
 SOCKS_ERRORS: tuple[type[Exception], ...] = (sys.modules["socksio"].SOCKSError,) if "socksio" in sys.modules else ()
 SOCKS_TROUBLE = "it hung up, or does not speak SOCKS 5"
