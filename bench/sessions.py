@@ -5,6 +5,7 @@ python -m bench.sessions
 
 import itertools
 import json
+import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -60,6 +61,7 @@ def many_sessions(zot: Zot, server: Server, scale: int) -> Figures:
     id = json.loads(text.partition("\n")[0])["meta"]["id"]
     for n in range(1, 500 * scale):
         first.with_name(f"{n:08x}.jsonl").write_text(text.replace("PROMPT", f"task {n}").replace(id, f"{n:08x}"))
+    os.sync()  # or its own fsync would wait for all of those
     yield "`-c` among them", timed(zot, "-p", "-c", "go on")
     zot.flags = []
     yield "List them for the first time", timed(zot, "sessions", "list")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from zot.sdk import ask as ask
     from zot.sdk import open as open
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 _HOMES = {
     "actors": ("commands", "events", "messages"),

@@ -1,13 +1,16 @@
 """The examples of the README and of the pages on the command line, sessions and RPC, run as they are printed."""
 
 import json
+import re
+import shlex
 import subprocess
 
 import pytest
 
-from tests.support.manual import example, in_shell
+from tests.support.manual import ROOT, example, in_shell
 from tests.support.program import configure, frames
 from tests.support.server import bash, said
+from zot.cli.arguments import parse
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +22,19 @@ def _set_up_as_a_user_would(zot, server):
 
 def prompts(server):
     return [said(request)[-1] for request in server.requests]
+
+
+def test_the_readme(zot, server):
+    """The lines that wait for a person are only parsed here. Their own pages' tests run them."""
+    lines = example("README.md", "zot rpc").splitlines()
+    for line in lines:
+        parse(shlex.split(line.rpartition("|")[2], comments=True)[1:])
+    (zot.work / "examples").symlink_to(ROOT / "examples")
+    zot.env["ZOT_AGENT_CONSENT"] = "1"
+    review, upgrade, rpc, agent = (line.partition("#")[0] for line in lines if re.search('"|zot r', line))
+    out = in_shell(zot, "\n".join([review, upgrade, rpc, f"{agent} -p look"])).stdout.splitlines()
+    assert (out[0], json.loads(out[-2])["reason"], out[-1]) == ("done", "end", "done")
+    assert prompts(server)[1:] == ["upgrade the lock file", "look"]
 
 
 def test_the_modes(zot, server):

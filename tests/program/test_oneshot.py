@@ -249,7 +249,7 @@ def test_a_run_pays_only_for_what_it_uses(zot, server):
     assert not modules & {"PIL", "pathspec", "asyncio", "urllib.request", "difflib", "zot.frontends.rpc"}
     assert not modules & {"httpx", "anyio.abc", "hpack", "yaml", "markdown_it", "prompt_toolkit", "tomlkit"}
     version = subprocess.run([ZOT, "--version"], env=zot.env, capture_output=True, text=True)
-    assert version.stdout == "zot 0.5.0\n" and not imported(version) & {"trio", "attrs"}
+    assert version.stdout == "zot 0.6.0\n" and not imported(version) & {"trio", "attrs"}
 
 
 def test_the_catalog_can_be_listed(zot):

@@ -42,7 +42,7 @@ def test_the_order_and_shape_of_a_turn_with_a_tool(zot, server):
 
 def test_the_commands_of_an_idle_agent(zot, server):
     client = zot.rpc()
-    about = {"protocol_version": 1, "version": "0.5.0", "provider": "anthropic", "model": "claude-opus-4-5"}
+    about = {"protocol_version": 1, "version": "0.6.0", "provider": "anthropic", "model": "claude-opus-4-5"}
     assert client.ask("hello")["data"] == about and client.ask("ping")["data"] == {"pong": True}
     assert client.ask("abort") == {"type": "response", "command": "abort", "success": True}
     haiku = {"id": "claude-haiku-4-5", "provider": "anthropic", "context_window": 200_000, "max_output": 64_000}
