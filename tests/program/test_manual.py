@@ -34,7 +34,7 @@ def test_the_readme(zot, server):
     review, upgrade, rpc, agent = (line.partition("#")[0] for line in lines if re.search('"|zot r', line))
     out = in_shell(zot, "\n".join([review, upgrade, rpc, f"{agent} -p look"])).stdout.splitlines()
     assert (out[0], json.loads(out[-2])["reason"], out[-1]) == ("done", "end", "done")
-    assert prompts(server)[1:] == ["upgrade the lock file", "look"]
+    assert [said(request)[0] for request in server.requests[1:]] == ["upgrade the lock file", "look"]
 
 
 def test_the_modes(zot, server):
