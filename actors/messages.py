@@ -1,6 +1,8 @@
 """The transcript's values, and what is sent to a model along with them."""
 
+import json
 import operator
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal
@@ -12,11 +14,36 @@ from actors.values import frozen
 Role = Literal["user", "assistant", "tool"]
 Arguments = Mapping[str, Any]
 
+_INK = re.compile(rb'"(?: |\\[nt])*+[!#-\[\]-~]')  # the start of most JSON strings that are not blank
+
+
+class Quoted(bytes):
+    """A JSON string in UTF-8, with its quotes."""
+
+    __slots__ = ()
+
+
+def _quote(text: str | Quoted) -> Quoted:
+    """A lone surrogate, which UTF-8 cannot carry, becomes `?`."""
+    return text if isinstance(text, Quoted) else Quoted(json.encoder.encode_basestring(text), "utf-8", "replace")
+
 
 @frozen(slots=True)
 class Text:
-    text: str
+    """Held as a JSON string, which session files have and requests share, so a transcript is in memory only once."""
+
+    __match_args__ = "text", "signature"
+
+    quoted: Quoted = field(alias="text", converter=_quote)
     signature: str = ""  # like that of `Reasoning`
+
+    @property
+    def text(self) -> str:
+        return str(json.loads(self.quoted.decode()))
+
+    @property
+    def is_blank(self) -> bool:
+        return not (_INK.match(self.quoted) or self.text.strip())
 
 
 @frozen

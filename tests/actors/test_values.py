@@ -36,6 +36,12 @@ def test_a_field_may_stand_for_a_property_of_a_protocol():
     assert Agent("owl").name == "owl"
 
 
+def test_a_text_takes_only_a_string():
+    for wrong in (b'"bytes"', None, 1):
+        with pytest.raises(TypeError):
+            Text(wrong)
+
+
 def test_a_value_shows_all_but_its_hidden_fields():
     assert (
         repr((Text("a"), Image("image/png", "AAAA"))) == "(Text(text='a', signature=''), Image(mime_type='image/png'))"

@@ -114,6 +114,8 @@ def test_a_model_without_vision_gets_a_note(monkeypatch, name):
 def test_the_cache_is_marked_at_this_request_s_end_and_the_last_one_s():
     messages = request_for(*CLAUDE, user(), Message("assistant", (Text("a"),)), user(), *step(), user())["messages"]
     assert ["cache_control" in message["content"][-1] for message in messages] == [0, 0, 1, 0, 0, 1]
+    messages = request_for(*CLAUDE, user(), *step(Text("out")))["messages"]
+    assert ["cache_control" in message["content"][-1] for message in messages] == [1, 0, 1]
 
 
 ADAPTIVE = {"type": "adaptive", "display": "summarized"}

@@ -12,7 +12,6 @@ from zot.config.settings import Layer, Settings
 from zot.providers import catalog
 from zot.providers.dialect import dialect_of
 from zot.providers.directory import Directory
-from zot.text import json_bytes
 
 OPUS = "claude-opus-4-5"
 USUAL = {  # a provider and a model for each dialect
@@ -52,7 +51,7 @@ def events(*payloads):
 
 def encode(dialect, request):
     """The body, once it has passed the rules of its dialect."""
-    encoded = [b"," + json_bytes(item) for message in request.messages for item in dialect.translate(message)]
+    encoded = [piece for message in request.messages for piece in dialect.encode(message)]
     sent = server.Request(dialect.endpoint().path, {}, b"".join(dialect.body(request, encoded)), 0, 0)
     sent.check()
     return sent.json

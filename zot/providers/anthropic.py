@@ -20,6 +20,7 @@ CACHED = {"type": "ephemeral"}
 VERSION = "2023-06-01"  # the older one, as compatible hosts know it too
 BEARER_SINCE = "2026-10-21"
 UNSIGNED = "unsigned"  # the signature of thinking that came with none, and that the host wants back all the same
+_REPLY = b',{"role":"assistant"'  # how one begins; it is always a single piece
 STOPS: dict[str, Stop] = {"tool_use": "tool_use", "max_tokens": "length", "refusal": "refusal", "sensitive": "refusal"}
 COUNTS = {
     "input_tokens": "input",
@@ -115,7 +116,8 @@ class Messages(Dialect):
                 return {"type": "tool_use", "id": safe_id(id), "name": name, "input": arguments}
             case ToolResult(call_id, content, is_error):
                 parts = (part for part in self.sendable(content) if not (is_error and isinstance(part, Image)))
-                sent = list(map(self._block, parts)) or [self._block(Text("(no output)"))]
+                sent = [{"type": "text", "text": it} if isinstance(it, Text) else self._block(it) for it in parts]
+                sent = sent or [{"type": "text", "text": "(no output)"}]
                 return {"type": "tool_result", "tool_use_id": safe_id(call_id), "is_error": is_error, "content": sent}
             case _:
                 assert_never(block)
@@ -124,9 +126,9 @@ class Messages(Dialect):
 def _marked_for_cache(messages: list[bytes]) -> list[bytes]:
     """Mark where this request ends, and where the last one did: a hit is sought only 20 blocks back from a mark."""
     marked = list(messages)
-    replies = (n for n in reversed(range(len(marked))) if marked[n].startswith(b',{"role":"assistant"'))
+    replies = (n for n in reversed(range(len(marked))) if marked[n].startswith(_REPLY))
     for n in {len(marked) - 1, next(replies, 0) - 1}:
-        if n >= 0 and marked[n].startswith(b',{"role":"user"'):
+        if n >= 0 and not marked[n].startswith(_REPLY):
             marked[n] = marked[n].removesuffix(b"}]}") + b',"cache_control":{"type":"ephemeral"}}]}'
     return marked
 

@@ -1,9 +1,12 @@
 """What every wire dialect provides, and the parts that they share."""
 
 import hashlib
+import json
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, Protocol
 from urllib.parse import SplitResult
 
@@ -21,6 +24,7 @@ from zot.text import json_bytes
 
 UNSEEN_IMAGE = Text("[An image was here. This model cannot see images.]")
 IMAGES_FOLLOW = Text("The images from those results:")
+_HOLE = os.urandom(16).hex()  # stands in for a `Text` while what is around it is encoded
 BUDGETS = {"minimum": 1_024, "low": 2_048, "medium": 8_192, "high": 16_384, "xhigh": 32_768, "max": 32_768}
 
 
@@ -56,11 +60,28 @@ class Dialect(ABC):
 
     @abstractmethod
     def translate(self, message: Message) -> list[Json]:
-        """The wire's messages for one of ours. The same one always gives the same; results come after their calls."""
+        """The wire's messages for one of ours. The same one always gives the same; results come after their calls.
+
+        A result's `Text` may stand where its string belongs.
+        """
+
+    def encode(self, message: Message) -> list[bytes]:
+        """Those messages in pieces, each after a comma. A `Text` is a piece of its own, and so is not copied."""
+        texts = []
+
+        def set_aside(text: Text) -> str:
+            texts.append(text.quoted)
+            return _HOLE
+
+        if not (wires := self.translate(message)):
+            return []
+        listed = json.dumps(wires, ensure_ascii=False, separators=(",", ":"), default=set_aside)
+        first, *rest = f",{listed[1:-1]}".encode(errors="replace").split(f'"{_HOLE}"'.encode())
+        return [first, *chain.from_iterable(zip(texts, rest, strict=True))]
 
     @abstractmethod
     def body(self, request: Request, messages: list[bytes]) -> list[bytes]:
-        """The request in pieces, around the encoded `messages`. Each of those starts with a comma."""
+        """The request in pieces, around those of the encoded `messages`."""
 
     def reader(self) -> Reader:
         return EventReader()
@@ -99,7 +120,7 @@ class Dialect(ABC):
         """`blocks`, less what the model would refuse: blank text, others' signatures, and images if it is blind."""
         for block in blocks:
             match block:
-                case Text() if not block.text or block.text.isspace():
+                case Text() if block.is_blank:
                     pass
                 case Reasoning() if not block.signature or author != self.model.key:
                     pass
@@ -118,13 +139,15 @@ class Dialect(ABC):
     def name_of(self, result: ToolResult) -> str:
         return self._names.get(result.call_id, "unknown")
 
-    def output(self, result: ToolResult) -> tuple[str, list[Image]]:
+    def output(self, result: ToolResult) -> tuple[Text, list[Image]]:
         """A result's text, which is never empty, and its images."""
         parts = list(self.sendable(result.content))
         images = [part for part in parts if isinstance(part, Image)]
-        return text_of(parts) or ("(the image follows)" if images else "(no output)"), images
+        if len(parts) == 1 and isinstance(parts[0], Text):
+            return parts[0], images
+        return Text(text_of(parts) or ("(the image follows)" if images else "(no output)")), images
 
-    def text_outputs(self, message: Message) -> tuple[list[tuple[ToolResult, str]], list[Block]]:
+    def text_outputs(self, message: Message) -> tuple[list[tuple[ToolResult, Text]], list[Block]]:
         """For a wire whose results hold only text: each with that, and what the user must then say for their images."""
         outputs = [(result, *self.output(result)) for result in message.results]
         images = [image for *_, pictures in outputs for image in pictures]

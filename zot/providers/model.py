@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
+from itertools import chain
 
 import httpcore
 import trio
@@ -66,7 +67,7 @@ class HttpModel:
         self._notify, self._learn_window, self._stall_timeout = notify, learn_window, stall_timeout
         self._left_out: set[str] = set()  # the settings of which the user has been told
         self._seen: list[Message] = []
-        self._encoded: list[bytes] = []
+        self._encoded: list[list[bytes]] = []
         self._first_image = math.inf  # the index of the first message that has one
         warm_up(self._url)
 
@@ -147,9 +148,9 @@ class HttpModel:
         for message in messages[len(self._encoded) :]:
             if _has_image(message):
                 self._first_image = min(self._first_image, len(self._encoded))
-            self._encoded.append(b"".join(b"," + json_bytes(wire) for wire in self._dialect.translate(message)))
+            self._encoded.append(self._dialect.encode(message))
         self._seen = messages
-        return list(filter(None, self._encoded))
+        return list(chain.from_iterable(self._encoded))
 
     @asynccontextmanager
     async def _post(

@@ -69,7 +69,7 @@ class Responses(Dialect):
 
     def _result(self, result: ToolResult) -> Json:
         text, images = self.output(result)
-        output = _parts([Text(text), *images]) if images else text
+        output = _parts([text, *images]) if images else text
         return {"type": "function_call_output", "call_id": safe_id(result.call_id), "output": output}
 
 

@@ -19,7 +19,7 @@ from actors.messages import Message, Preamble, Text, ToolCall, ToolResult, Usage
 from actors.ports import Past, Replaced
 from zot.fields import get, text_at
 from zot.sessions.file import FORMAT
-from zot.sessions.rows import TORN, Record, Row, from_row, parse
+from zot.sessions.rows import TORN, Record, Row, from_row, parse, parse_results
 
 INTERRUPTED = Text("[interrupted: zot stopped before this call finished. It may have done part of its work.]")
 # How rows begin when zot wrote them. One that begins otherwise is read in full.
@@ -81,7 +81,8 @@ class Replay:
             return
         follows_damage, self._damaged = self._damaged, False
         try:
-            if (row := parse(line)).get("type") == "meta":
+            row = parse_results(line) if line.startswith(_ANSWERED) else parse(line)
+            if row.get("type") == "meta":
                 self.meta = get(row, "meta", Row())
             elif record := from_row(row):
                 self._apply(record)

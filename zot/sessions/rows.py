@@ -2,6 +2,7 @@
 
 import json
 from codecs import BOM_UTF8
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, assert_never
 
@@ -14,6 +15,7 @@ from actors.messages import (
     Image,
     Message,
     Preamble,
+    Quoted,
     Reasoning,
     Role,
     Text,
@@ -29,6 +31,8 @@ Row = dict[str, Any]
 Record = Message | ToolResult | Spent | Replaced | Preamble | Renamed
 
 TORN = {"type": "torn"}  # follows a line that was left unfinished, so that it is reported only once
+_TEXT = '{"text":'
+_first_value = json.JSONDecoder().raw_decode
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 _BELONGS: dict[Role, tuple[type, ...]] = {
     "user": (Text, Image),
@@ -43,6 +47,22 @@ def parse(line: bytes) -> Row:
     except RecursionError:
         raise ValueError("nested too deeply") from None
     get(row, "type", "")
+    return row
+
+
+def parse_results(line: bytes) -> Row:
+    """Like `parse`, for a row of results. Its texts are checked but stay JSON, which is how `Text` holds them."""
+    first, *parts = line.decode(errors="replace").split(_TEXT)
+    texts, frame = deque[object](), [first]
+    try:
+        for part in parts:
+            text, end = _first_value(part)
+            is_plain = isinstance(text, str) and (text.isascii() or "\\u" not in part)  # or it may be half a character
+            texts.append(Quoted(part[:end], "utf-8") if is_plain else text)
+            frame.append("NaN" + part[end:])
+        row: Row = json.loads(_TEXT.join(frame), parse_constant=lambda _: texts.popleft())
+    except (ValueError, IndexError):
+        return parse(line)
     return row
 
 
@@ -143,7 +163,8 @@ def _to_blocks(rows: list[Any]) -> Iterator[Block]:
         elif mime_type := get(row, "mime_type", ""):
             yield Image(mime_type, get(row, "data", ""))
         else:
-            yield Text(get(row, "text", ""), get(row, "signature", ""))
+            text = row["text"] if isinstance(row.get("text"), Quoted) else get(row, "text", "")
+            yield Text(text, get(row, "signature", ""))
 
 
 def _to_result(row: object) -> ToolResult:
