@@ -102,6 +102,24 @@ def test_an_unknown_program_may_start_what_is_denied(rule, doubted, free):
     assert {command: verdict(rules, command) for command in expected} == expected
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[[ {} -eq 1 ]]",
+        "[[ -v {} ]]",
+        "x={}; echo $((x))",
+        "export x={}; ((x))",
+        "x=({}); ((x))",
+        "for x in {}; do ((x)); done",
+        "let {}",
+    ],
+)
+def test_a_quoted_subscript_that_bash_would_run_is_doubted(line):
+    rules = policy('[tool_policy]\ndeny_list = [{ regex_array = ["touch"] }]')
+    assert verdict(rules, line.format("'a[$(touch f)]'")) == "doubt"
+    assert verdict(rules, line.format("'a[1]'")) == "free"
+
+
 @pytest.mark.parametrize("name", ["my_db.drop", "my.db.drop", "My DB.drop", "my db.*"])
 def test_a_rule_may_name_a_server_as_its_settings_do(name):
     tool = f"mcp__{plain_name(name.rpartition('.')[0])}__drop"

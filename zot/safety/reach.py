@@ -8,7 +8,6 @@ from zot.safety import confinement
 from zot.safety.shell import ASSIGNMENT, Script, Simple, Word, parse
 
 MAX_WRAPPED = 8
-MAX_NAME = 200  # characters of a word that may name a variable
 SHELLS = frozenset(("sh", "bash", "dash", "ash", "ksh", "zsh"))
 # Programs that start their arguments, each with the letters of its options that take a value.
 _WRAPPERS = {
@@ -30,8 +29,7 @@ _VALUED = (  # their long options that do
     "|delimiter|max-args|max-chars|max-procs"
 )
 _MORE = Word("…", "unknown")
-_SUBSCRIPT = re.compile(r"\w\[[^]]*(\$\(|`)")  # bash runs this wherever it takes a name or a sum, though it was quoted
-_NAMERS = ("let", "declare", "typeset", "local", "readonly", "read", "unset", "printf", "test", "[", "wait")
+_NAMERS = ("let", "declare", "typeset", "local", "readonly", "export", "read", "unset", "printf", "test", "[", "wait")
 
 
 def read(text: str, shell: Sequence[str]) -> Script:
@@ -64,8 +62,9 @@ def _started(command: Simple, whole: Script) -> Iterator[Simple]:
     texts = [word.text for word in rest]
     if command[0].kind != "literal":
         whole.opaque = "a program whose name is computed"
-    elif name in _NAMERS and any(_SUBSCRIPT.search(text[:MAX_NAME]) for text in texts):
-        whole.opaque = "a substitution in a subscript"
+    elif name in _NAMERS:
+        for word in rest:
+            whole.look_for_subscript(word)
     elif name == "eval":
         yield from _evaluated(rest[texts[:1] == ["--"] :], whole)
     elif name == "trap":

@@ -13,6 +13,7 @@ from actors.values import frozen
 
 MAX_DEPTH = 40
 MAX_STEPS = 150_000  # five for a plain word; a here-document's plain text is free
+MAX_NAME = 200  # characters of a word that may name a variable
 
 _BLANKS = re.compile(r"(?:[ \t]+(?:\\\n)*)*(?:#[^\n]*)?")
 _SEPARATOR = re.compile(r";;&?|;&|&&|\|[|&]?|[;&\n]")
@@ -26,6 +27,7 @@ _TEXT = {
     closer: re.compile(rf"[^\\$`{stops}]+") for closer, stops in {"": "", '"': '"', "}": "}\"'", ")": "()"}.items()
 }
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^\s=]*\])?\+?=", re.ASCII)
+_SUBSCRIPT = re.compile(r"\w\[[^]]*(\$\(|`)")
 _GLUE = ("!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac")
 _CLAUSES = ("for", "select", "case", "[[", "function")
 _OPENERS = ("!", "{", "if", "while", "until", *_CLAUSES)
@@ -45,6 +47,11 @@ class Script:
     commands: list[Simple] = field(factory=list)  # those in substitutions and loops too
     intricate: str = ""  # the first thing besides commands, pipes, lists and discarded output
     opaque: str = ""  # why `commands` may not be all
+
+    def look_for_subscript(self, word: Word) -> None:
+        """Wherever bash takes a name or a sum, it runs a substitution in a subscript, though that was quoted."""
+        if _SUBSCRIPT.search(word.text[:MAX_NAME]):
+            self.opaque = "a substitution in a subscript"
 
 
 class _Lost(Exception):
@@ -127,6 +134,8 @@ class _Reader:
         raw = self._text[start : self._at]
         if ASSIGNMENT.match(raw) and raw.endswith("=") and self._skip("("):
             self._array()
+        if clause or (not words and ASSIGNMENT.match(raw)):
+            self._script.look_for_subscript(word)
         if clause:
             ends = {("case", "in"): "in", ("in", "esac"): "", ("[[", "]]"): "", ("for", "do"): ""}
             return "" if clause == "function" else ends.get((clause, raw), clause)
@@ -150,7 +159,7 @@ class _Reader:
         self._note("an assignment")
         while self._take(_BLANKS) and not self._skip(")"):
             if not self._skip("\n"):
-                self._word()
+                self._script.look_for_subscript(self._word())
         if self._text[self._at : self._at + 1] not in " \t\n;&|)<>":  # bash takes all of `x=(a)b` for one word
             raise _Lost("a syntax error")
 
