@@ -32,6 +32,15 @@ def decode(data: bytes) -> str:
     return data.decode(encoding_of(data), "replace").removeprefix("\ufeff")
 
 
+def is_legible(data: bytes) -> bool:
+    """Whether `decode` reads all of it. A U+FFFD that the file really has is no fault."""
+    try:
+        data.decode(encoding_of(data))
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
 def is_binary(start: bytes) -> bool:
     return "\0" in decode(start)
 

@@ -11,7 +11,7 @@ from zot.config.home import save_private
 from zot.config.options import parse_level
 from zot.fields import text_at
 from zot.jsonfile import parse_object
-from zot.text import decode
+from zot.text import is_legible
 
 MAX_BYTES = 16 * 1024 * 1024
 
@@ -21,7 +21,7 @@ def read_object(path: Path) -> dict[str, object]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise Failure(f"{path} is larger than {MAX_BYTES >> 20} MiB; mend or delete it")
-        if "\ufffd" in decode(data := path.read_bytes()):  # to write the file back would lose those
+        if not is_legible(data := path.read_bytes()):  # to write the file back would lose those
             raise ValueError("some of its characters cannot be read; save it as UTF-8")
         return parse_object(data)
     except FileNotFoundError:

@@ -68,13 +68,13 @@ def parse_results(line: bytes) -> Row:
 
 def rows_but(lines: Iterable[bytes], *types: str, damaged: bool = True) -> Iterator[bytes]:
     """The rows that are of none of those types, and with `damaged` the lines that are no rows."""
-    for line in lines:
+    for line in filter(None, (line.strip().removeprefix(BOM_UTF8) for line in lines)):
         try:
             wanted = parse(line).get("type") not in types
         except ValueError:
-            wanted = damaged and not line.isspace()
+            wanted = damaged
         if wanted:
-            yield line.strip().removeprefix(BOM_UTF8) + b"\n"
+            yield line + b"\n"
 
 
 def to_row(record: Record) -> Row:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from actors.failures import Failure
 from actors.values import frozen
-from zot.text import decode, is_binary
+from zot.text import decode, is_binary, is_legible
 from zot.zotfile.archive import unpack
 from zot.zotfile.canonical import digest_of
 from zot.zotfile.manifest import FILE, Manifest, parse_manifest
@@ -74,7 +74,7 @@ def read_agent(tree: Tree, needs_persona: bool = True) -> tuple[Manifest, str]:
         if files[name] > MAX_TEXT:
             raise Failure(f"{name} is larger than {MAX_TEXT >> 10} KiB")
         data = (tree.root / name).read_bytes()
-        if is_binary(data) or ("\ufffd" in decode(data) and "\ufffd".encode() not in data):
+        if is_binary(data) or not is_legible(data):
             raise Failure(f"some characters of {name} are unreadable; save it as UTF-8")
         return data
 
