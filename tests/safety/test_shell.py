@@ -55,6 +55,7 @@ def test_intricate_lines_are_still_seen_through(line):
         *("trap 'a; z' EXIT", "watch -n 1 'a; z'", "timeout --signal KILL 5 z", "sudo -Eu me z", "env --chdir d z"),
         *("bash -c -o errexit z", "bash --norc -euo pipefail -c z", "time ! z", "sudo -uroot z", "xargs -I{} z"),
         *("eval -- z", "time if z; then a; fi", "coproc N { z; }", "time { z; }", "time (z)"),
+        *("time time ! z", "time -p time { z; }", "time time time if z; then a; fi", "time coproc { z; }"),
         *("bash --version; z", ". $VENV/bin/activate; z", "bash -o pipefail script -c '$x'; z"),
     ],
 )

@@ -139,7 +139,7 @@ class _Reader:
         if clause:
             ends = {("case", "in"): "in", ("in", "esac"): "", ("[[", "]]"): "", ("for", "do"): ""}
             return "" if clause == "function" else ends.get((clause, raw), clause)
-        if raw in _OPENERS and not prefixed and _leads_a_block(words):
+        if raw in (*_OPENERS, "time", "coproc") and not prefixed and _leads_a_block(words):
             self._add(words)
             words.clear()
         if words:
