@@ -267,6 +267,22 @@ def test_an_alignment_leads_from_the_old_lines_to_the_new(old, new):
     assert lines == new
 
 
+@given(*[st.lists(st.integers(0, 4).map(b"%d".__mod__), max_size=30)] * 2)
+def test_so_does_one_of_lines_that_all_repeat(old, new):
+    lines = old[:]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("zot.tools.lines.MAX_COMPARED", 2)
+        for i, i_end, j, j_end in reversed(list(align(old, new))):
+            lines[i:i_end] = new[j:j_end]
+    assert lines == new
+
+
+def test_changes_are_found_in_a_long_file_with_no_unique_line():
+    old = [b"key %d" % n for n in range(4_000)] * 4
+    new = [b"new" if n in (10, 15_000) else line for n, line in enumerate(old)]
+    assert list(align(old, new)) == [(n, n + 1, n, n + 1) for n in (10, 15_000)]
+
+
 def test_changes_all_over_a_long_file_are_each_found():
     old = [b"%d" % n if n % 3 else b"}" for n in range(50_000)]
     new = [b"new" if n % 1_000 == 0 else line for n, line in enumerate(old)]

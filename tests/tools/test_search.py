@@ -52,6 +52,11 @@ async def tree(request, bench, monkeypatch):
         ({"pattern": "needle", "path": "build"}, ["build/out.py:1:needle"]),
         ({"pattern": "Nee(?=dle)[^\\n]", "glob": "*.py"}, ["src/app.py:2:Needle two"]),
         ({"pattern": "needle", "glob": "!*.{py,yml}"}, ["keep.log:1:needle"]),
+        (
+            {"pattern": "^[[:upper:]][[:lower:][:space:]]+$", "glob": "{**/*.py,**/*.ts,**/*.js}"},
+            ["src/app.py:2:Needle two"],
+        ),
+        ({"pattern": "needle", "glob": "*.github"}, [".github/ci.yml:1:needle"]),
         ({"pattern": "--version"}, ["(nothing found)"]),
     ],
 )

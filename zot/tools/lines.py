@@ -1,7 +1,7 @@
 """Finds lines in bytes, and aligns two lists of them in about linear time.
 
-The alignment is a patience diff: lines that occur once on each side pin the two together. difflib, which is quadratic,
-gets only what lies between the pins.
+The alignment is a patience diff: lines that occur once on each side, or failing those the rarest, pin the two together.
+difflib, which is quadratic, gets only what lies between the pins.
 """
 
 import bisect
@@ -56,11 +56,12 @@ def _gaps(old: list[bytes], new: list[bytes], old_at: int, new_at: int, nesting:
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     old_at, new_at = old_at + head, new_at + head
     related = not set(old).isdisjoint(new)
-    if related and nesting and (pins := _pins(old, new)):
+    small = max(len(old), len(new)) <= MAX_COMPARED
+    if related and nesting and (pins := _pins(old, new, 1 if small else len(old))):
         for (i, j), (i_end, j_end) in itertools.pairwise([(-1, -1), *pins, (len(old), len(new))]):
             if i_end - i > 1 or j_end - j > 1:
                 yield from _gaps(old[i + 1 : i_end], new[j + 1 : j_end], old_at + i + 1, new_at + j + 1, nesting - 1)
-    elif related and max(len(old), len(new)) <= MAX_COMPARED:
+    elif related and small:
         for tag, i, i_end, j, j_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
             if tag != "equal":
                 yield old_at + i, old_at + i_end, new_at + j, new_at + j_end
@@ -72,11 +73,15 @@ def _alike(old: list[bytes], new: list[bytes]) -> int:
     return next(itertools.compress(itertools.count(), map(operator.ne, old, new)), min(len(old), len(new)))
 
 
-def _pins(old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
-    """Of the lines that each side has once, the most that come in the same order."""
+def _pins(old: list[bytes], new: list[bytes], most: int) -> list[tuple[int, int]]:
+    """The longest run, in order, of the rarest lines that both sides have equally often, and at `most` so often."""
     in_old, in_new = Counter(old), Counter(new)
-    place = {line: j for j, line in enumerate(new) if in_new[line] == 1}
-    pairs = [(i, place[line]) for i, line in enumerate(old) if in_old[line] == 1 and line in place]
+    rarest = min((count for line, count in in_old.items() if count <= most and count == in_new[line]), default=0)
+    places: dict[bytes, list[int]] = {}
+    for j in reversed(range(len(new))):
+        if in_new[line := new[j]] == rarest == in_old[line]:
+            places.setdefault(line, []).append(j)
+    pairs = [(i, places[line].pop()) for i, line in enumerate(old) if line in places]
     ends: list[int] = []  # for each length, the earliest that a rising run of it can end
     lengths = []
     for _, j in pairs:

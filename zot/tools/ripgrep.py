@@ -31,7 +31,12 @@ class Ripgrep:
 
     async def grep(self, root: Path, pattern: str, glob: str, ignore_case: bool, limit: int) -> list[Hit]:
         folder, target = (root, ".") if root.is_dir() else (root.parent, os.path.join(".", root.name))
-        flags = [*_GREP, *_types(glob), "--auto-hybrid-regex", "-i" if ignore_case else "-s", "-e", pattern, target]
+        flags = [*_GREP, "--auto-hybrid-regex", "-i" if ignore_case else "-s", "-e", pattern, target]
+        if (types := _types(glob)) and (hits := await self._hits(folder, types + flags, glob, limit)):
+            return hits
+        return await self._hits(folder, flags, glob, limit)  # the ending may be a folder's, as in `*.xcodeproj`
+
+    async def _hits(self, folder: Path, flags: list[str], glob: str, limit: int) -> list[Hit]:
         wanted, hits, remarks = matcher(glob), list[Hit](), b""
         async with running(self._launch(folder, flags, subprocess.STDOUT), self._jail) as child:
             async for batch in _Records(child, b"\n"):

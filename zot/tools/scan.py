@@ -20,6 +20,22 @@ MAX_WIDTH = 300  # characters of a matching line
 BLOCK = 1 << 16
 # What could miss in many lines though it matches in one of them, or could run on for long past a line's end
 _BY_LINE_ONLY = r"\(\?[^:P]|\\[ABDWZz]|\[\^|[*+?}]\+|\\s\\S|\\S\\s"
+_CLASSES = {  # grep's and ripgrep's, as in `[[:alpha:]]`. Python would read them as something else
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "ascii": r"\x00-\x7f",
+    "blank": r" \t",
+    "cntrl": r"\x00-\x1f\x7f",
+    "digit": "0-9",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r"\t-\r ",
+    "upper": "A-Z",
+    "word": "0-9A-Z_a-z",
+    "xdigit": "0-9A-Fa-f",
+}
 
 Hit = tuple[str, int, str]  # a path under the root, a line's number, and its text
 
@@ -37,6 +53,7 @@ def find(root: Path, glob: str, limit: int) -> list[str]:
 def grep(root: Path, pattern: str, glob: str, ignore_case: bool, limit: int) -> list[Hit]:
     """Up to `limit` matching lines in the file or tree at `root`."""
     try:
+        pattern = re.sub(r"\[:(\w+):\]", lambda name: _CLASSES.get(name[1], name[0]), pattern)
         regex = re.compile(pattern, re.MULTILINE | (re.IGNORECASE if ignore_case else 0))
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"bad pattern: {error}") from None

@@ -46,9 +46,14 @@ class _SearchTool(Tool):
 
     def _ripgrep(self, glob: str) -> "Ripgrep | None":
         """Not for a glob that could take long to match, as abort could not stop that in this process."""
+        from zot.tools.ignore import choices_of
         from zot.tools.ripgrep import Ripgrep
 
-        program = find_program("rg") if len(re.findall(r"\*+", glob)) <= MAX_STARS else None
+        try:
+            stars = max(len(re.findall(r"\*+", choice)) for choice in choices_of(glob))
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+        program = find_program("rg") if stars <= MAX_STARS else None
         return Ripgrep(program, self._workspace.jail) if program else None
 
     async def _in_time(self, search: Awaitable[T]) -> T:
