@@ -176,6 +176,15 @@ async def test_a_sampling_setting_that_the_host_refuses_is_left_out_with_one_not
     assert notices == [f"{USUAL[name][1]} does not take the temperature setting here, so it is left out"]
 
 
+async def test_a_setting_that_an_error_only_quotes_is_sent_again(start, server, name, tmp_path):
+    (tmp_path / "home/config.toml").write_text(f'[models."{USUAL[name][1]}"]\ntemperature = 0.25')
+    server.script = [Reply(status=422, error="something else is wrong in {'temperature': 0.25}")] * 2
+    async with start(name) as agent:
+        events = [*await follow(agent, "go"), *await follow(agent, "again")]
+    assert [b"0.25" in request.body for request in server.requests] == [True, False, True]
+    assert not any(isinstance(event, Notice) for event in events)
+
+
 async def test_a_session_can_go_from_any_dialect_to_any_other(start, server, picture):
     """Each leaves signed reasoning, a call and an image behind. The server's rules judge every request."""
     tour = [list(USUAL)[stride * n % 5] for stride in range(1, 5) for n in range(5)] + ["anthropic"]

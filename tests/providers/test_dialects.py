@@ -382,7 +382,7 @@ def test_in_chat_content_may_be_a_list_of_parts():
     ("text", "blocks"),
     [
         ("\n<think>a </th <b></think>\n\n  c </think>", [Reasoning("a </th <b>", "<think>"), Text("  c </think>")]),
-        ("<think>cut off </thi", [Reasoning("cut off </thi", "<think>")]),
+        ("<think> is a tag </thi", [Reasoning(" is a tag "), Text("<think> is a tag </thi")]),
         *((text, [Text(text)]) for text in ("    indented", "<thin", "<thinker>", "Write <think>a</think>")),
     ],
 )
@@ -390,6 +390,11 @@ def test_reasoning_in_tags_is_taken_out_of_the_text_however_that_is_split(text, 
     for size in range(1, len(text) + 1):
         deltas = ({"content": text[at : at + size]} for at in range(0, len(text), size))
         assert list(decode("chat", chat_deltas(*deltas))[0]) == blocks
+
+
+def test_reasoning_in_tags_that_is_cut_off_is_no_answer():
+    stream = chat_deltas({"content": "<think>cut off </thi"}, finish_reason="length")
+    assert decode("chat", stream)[0] == (Reasoning("cut off </thi", "<think>"),)
 
 
 def test_reasoning_that_came_in_tags_goes_back_in_them():

@@ -15,6 +15,7 @@ from zot.providers.errors import http_error, stream_error
         (400, {"message": "request exceeds the available context size", "n_ctx": 4096}, "overflow", 4_096),
         (400, {"message": "maximum context length is 128,000 tokens, with image tokens"}, "overflow", 128_000),
         (400, {"message": "prompt token count of 9000 exceeds the limit of 8000"}, "overflow", 8_000),
+        (400, {"message": "max_tokens 32000 exceeds the limit of 4096"}, "final", None),
         (413, {"message": "Request size exceeds the limit of 10 MB"}, "bulk", None),
         (400, {"message": "The model `gpt-image-1` does not exist"}, "final", None),
         (400, {"message": "image exceeds 5 MB maximum"}, "image", None),

@@ -197,7 +197,7 @@ class _Decoder(Decoder):
 
     def _finish(self, stop: Stop) -> Iterator[Piece]:
         yield from self._sign()
-        yield from self._text.rest()
+        yield from self._text.rest(is_answer=stop == "end")
         yield from map(CallEnded, self._open)
         if self._details:
             yield Signed(pack({"reasoning_details": _merged(self._details)}))

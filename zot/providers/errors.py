@@ -21,14 +21,14 @@ OVERFLOW = (
     r"prompt is too long|prompt too long|prompt exceeds max length|exceeds the context window|context_length_exceeded"
     r"|input token count.*exceeds the maximum|maximum context length|reduce the length of the messages"
     r"|exceeds the available context size|greater than the context length|exceeded model token limit"
-    r"|token.*exceeds the limit of|exceed context limit|input length exceeds the context length"
+    r"|(prompt|input) token.*exceeds the limit of|exceed context limit|input length exceeds the context length"
     r"|context window exceed|maximum prompt length is|input is too long|longer than the model's context length"
     r"|maximum allowed input length|range of input length should be|context size has been exceeded"
 )
 WINDOW = (
     r"(?:tokens > |maximum context length is |\"n_ctx\": ?|available context size \(|model token limit: "
     r"|maximum prompt length is |model's (?:maximum )?context length (?:\(|of )"
-    r"|maximum number of tokens allowed \(?|token.*exceeds the limit of )(\d{1,9}(?:,\d{3}){0,2})"
+    r"|maximum number of tokens allowed \(?|(?:prompt|input) token.*exceeds the limit of )(\d{1,9}(?:,\d{3}){0,2})"
 )
 SMALLEST_WINDOW = 512  # a smaller number is about something else
 TOO_MANY_BYTES = r"request_too_large|payload size exceeds"
@@ -38,6 +38,7 @@ BAD_SIGNATURE = (
     r"|provided without its required|thought[ _]?signature|does not belong to this connection"
     r"|thinking` blocks in the latest assistant message|final block in an assistant message cannot be"
 )
+OBJECTIONS = 400, 413, 422  # statuses that find fault with the body
 OPTIONAL = {  # how hosts name the settings that a request can do without
     "temperature": r"temperature",
     "top_p": r"top_?p\b",
@@ -83,7 +84,7 @@ def http_error(status: int, headers: Mapping[str, str], body: bytes, hints: Mapp
         hint = f" (redirected to {headers.get('location', '').partition('?')[0]}; check the base URL)"
     message = f"HTTP {status}: {_one_line(quote) or 'no explanation given'}{hint}"
     error = HttpError(message, fault, wait=_wait(headers, text), window=_window(text))
-    objects = status in (400, 413, 422) and fault == "final"
+    objects = status in OBJECTIONS and fault == "final"
     error.status, error.blames = status, [name for name in OPTIONAL if objects and _says(OPTIONAL[name], text)]
     return error
 

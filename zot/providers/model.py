@@ -20,7 +20,7 @@ from zot.providers.access import COMMAND, LOGIN, Access, Credential
 from zot.providers.catalog import Listing
 from zot.providers.decoder import Decoder
 from zot.providers.dialect import Dialect
-from zot.providers.errors import HINTS, QUOTE, HttpError, http_error
+from zot.providers.errors import HINTS, OBJECTIONS, QUOTE, HttpError, http_error
 from zot.providers.known import Host
 from zot.text import json_bytes
 
@@ -82,7 +82,7 @@ class HttpModel:
     async def generate(self, request: Request, emit: Emit) -> None:
         """Ask again at once if what the host objects to can be mended: a stale token, or an optional setting."""
         credential, renewed = await self._access.fresh(), False
-        refused = self._dialect.refused.setdefault(request.reasoning, set())
+        refused, suspected = self._dialect.refused.setdefault(request.reasoning, set()), set[str]()
         while True:
             optional = self._dialect.optional(request) - refused  # now, as another request may be refused meanwhile
             try:
@@ -94,7 +94,10 @@ class HttpModel:
                         continue
                     if blamed := optional.intersection(error.blames):
                         refused |= blamed
+                        suspected |= blamed
                         continue
+                    if suspected and error.status in OBJECTIONS:  # it only quoted them, as some quote a whole request
+                        refused -= suspected
                 if error.fault == "overflow" and error.window:
                     self._learn_window(error.window)
                 error.args = (f"{self.info.provider}: {credential.hidden_in(str(error))}",)
@@ -108,7 +111,6 @@ class HttpModel:
             self._notify(f"{self.info.id} does not take the {name} setting here, so it is left out")
 
     async def _exchange(self, request: Request, credential: Credential, emit: Emit) -> None:
-        self._tell_what_is_left_out(request)
         dialect, decoder = self._dialect, self._dialect.decoder()
         body = dialect.body(request, self._encode(request.messages))
         headers = dialect.headers(credential.secret, credential.source == LOGIN) | self._purpose(request)
@@ -116,6 +118,7 @@ class HttpModel:
         while True:
             async with self._post(headers, more, credential) as response:
                 if more is body:
+                    self._tell_what_is_left_out(request)
                     await emit(ReplyStarted())
                 await self._read(response, decoder, bill, emit)
             if not decoder.again:

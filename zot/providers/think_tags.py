@@ -15,10 +15,14 @@ class ThinkTags:
     def __init__(self) -> None:
         self.read: Callable[[str], Iterator[Piece]] = self._before  # takes the next delta
         self._held = ""
+        self._thought: list[str] = []
 
-    def rest(self) -> Iterator[Piece]:
-        """What is still held back, when no more text is coming."""
-        if self.read == self._within:
+    def rest(self, is_answer: bool = False) -> Iterator[Piece]:
+        """What is still held back, when no more text is coming. A whole answer whose tag never closed is text."""
+        if self.read == self._within and is_answer:
+            self.read, held, self._held = _plain, self._held, ""
+            yield TextDelta("".join((OPEN, *self._thought, held)))
+        elif self.read == self._within:
             yield from self._within(CLOSE)
         elif self._held:
             yield from self._before("", last=True)
@@ -39,6 +43,7 @@ class ThinkTags:
         unsure = 0 if tag else max(size for size in range(len(CLOSE)) if thought.endswith(CLOSE[:size]))
         thought, self._held = thought[: len(thought) - unsure], CLOSE[:unsure]
         if thought:
+            self._thought.append(thought)
             yield ReasoningDelta(thought)
         if tag:
             self.read = self._after
