@@ -125,6 +125,20 @@ def test_those_of_the_repository_are_found_from_a_folder_in_it(shop):
     assert {name: each.description for name, each in found(shop)[0].items()} == {"both": "b", "top": "work"}
 
 
+async def test_the_jail_opens_a_skill_above_the_working_folder_but_not_a_link_there(shop, server, tmp_path):
+    (shop.zot.work / ".git").mkdir()
+    own = skill(root := shop.zot.work / ".claude/skills", "own")
+    (root / "linked").symlink_to(other := skill(tmp_path, "other-project"))
+    for folder in (own, other):
+        (folder / "notes.md").write_text("the notes")
+    (inner := shop.zot.work / "package").mkdir()
+    server.script = [use("read", path=str(folder / "notes.md")) for folder in (own, other)]
+    shop.zot.work = inner
+    async with shop.open(user_skills=True, jail=True) as desk:
+        await turn(desk)
+    assert ["the notes" in result for result in server.last.results] == [True, False]
+
+
 async def test_a_checkout_cannot_reach_the_users_files_through_links(shop, server, tmp_path):
     (secret := tmp_path / "id_rsa").write_text("SECRET")
     (folder := shop.zot.work / ".claude/skills/x").mkdir(parents=True)

@@ -40,6 +40,7 @@ def discover(options: Options, settings: Settings, own: bool, packaged: str) -> 
                     _check_link(real, _real(options.cwd))
                 linked_to_user = source == "project" and any(map(folder.is_relative_to, users))
                 skill = _read(file, folder, "user" if linked_to_user else source)
+                skill.opens_folder = skill.source != "project" or _lies_above(file.parent, options.cwd)
                 if (twin := here.setdefault(skill.name, file)) != file:
                     raise ValueError(f"{twin} is named {skill.name} too")
             except (ValueError, OSError) as error:
@@ -73,6 +74,12 @@ def _up_to_the_repository(cwd: Path) -> list[Path]:
     """A repository that holds the user's home is one of dotfiles, and no project."""
     chain = [cwd, *(folder for folder in cwd.parents if not Path.home().is_relative_to(folder))]
     return chain[: next((n for n, folder in enumerate(chain) if (folder / ".git").exists()), 0) + 1]
+
+
+def _lies_above(folder: Path, cwd: Path) -> bool:
+    """Whether it is in the repository but outside the working folder, with no link on the way."""
+    top = _up_to_the_repository(cwd)[-1]
+    return top in folder.parents and cwd not in folder.parents and _real(folder) == _real(top) / folder.relative_to(top)
 
 
 def _files(root: Path, complaints: list[str]) -> Iterator[tuple[Path, Path]]:

@@ -30,6 +30,7 @@ class Skill:
     body: str | None = None  # None until it is needed, for a built-in one
     hint = ""  # what may follow the slash command
     for_model = for_user = True
+    opens_folder = True  # to a jail, for reading
 
     def __init__(self, name: str, description: str, file: Path, source: str) -> None:
         self.name, self.description, self.file, self.source = name, description, file, source
@@ -91,7 +92,7 @@ class Skills(Part, Guard):
         ]
         for folder in self._readable:
             site.workspace.readable.remove(folder)
-        self._readable = [skill.file.parent for skill in found if skill.source != "project"]
+        self._readable = [skill.file.parent for skill in found if skill.opens_folder]
         site.workspace.readable += self._readable
         self._listing = _listing(self._tool.skills)
         await self.ready()
