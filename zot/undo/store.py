@@ -72,6 +72,7 @@ class Store:
             "journal_mode = WAL",
             "foreign_keys = ON",
             "journal_size_limit = 0",
+            "cache_size = -256",  # KiB. The tree is held anyway, and the system caches the rest
         ):
             self._patiently(f"PRAGMA {pragma}")
         with self.writing():
