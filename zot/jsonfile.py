@@ -9,7 +9,7 @@ from zot.text import decode
 _SLIPS = {  # what may stand where the parser has stopped
     r"//|/\*|#": "JSON allows no comments",
     r"```": "delete this line, which belongs to the page that the text was copied from",
-    r",?\s*[}\]]": "JSON allows no comma before a closing bracket",
+    r",\s*[}\]]": "JSON allows no comma before a closing bracket",
     r"['\u201c\u201d\u2018\u2019]": 'use straight double quotes, like "this"',
     r"[\xa0\u200b\u3000\ufeff]": "there is an invisible character; type it again",
     r"\\": "write each backslash twice",
@@ -22,7 +22,9 @@ def parse_object(data: bytes) -> dict[str, Any]:
     try:
         values = json.loads(text) if (text := decode(data)).strip() else {}
     except json.JSONDecodeError as error:
-        fix = next((fix for slip, fix in _SLIPS.items() if re.compile(slip).match(text, error.pos)), error.msg)
+        places = error.pos, len(text[: error.pos].rstrip()) - 1  # before 3.13, Python points past a spare comma
+        is_past = text.startswith(("}", "]"), error.pos)
+        fix = next((fix for slip, fix in _SLIPS.items() if re.compile(slip).match(text, places[is_past])), error.msg)
         raise ValueError(f"line {error.lineno}, column {error.colno}: {fix}") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None

@@ -46,6 +46,7 @@ def test_entries_that_were_written_for_other_clients_load(zot, read, monkeypatch
     ("text", "complaint", "left"),
     [
         ('{"mcpServers": {"a": {"command": "x"},}}', "no comma before", []),
+        ('{"mcpServers": }', "Expecting value", []),
         ('{"a": {"command": "x"}}', 'must look like {"mcpServers"', []),
         ('{"mcpServers": []}', "mcpServers must be a table", []),
         ('{"mcpServers": {"a": {}, "b": {"command": "x"}}}', "a needs either a command or a url", ["b"]),
@@ -148,3 +149,10 @@ def test_a_server_that_is_added_runs_the_same_file_in_any_folder(zot):
     zot.command("mcp", "add", "mine", "--", "uv.exe", "run", "serve.py", ".", "other.py")
     entry = load_settings(zot.home).user.values["mcp_servers"]["mine"]
     assert entry == {"command": "uv.exe", "args": ["run", str(zot.work / "serve.py"), ".", "other.py"]}
+
+
+@pytest.mark.parametrize("command", ["uv --directory /opt/x run serve.py", "docker run -i image python serve.py"])
+def test_the_files_of_a_server_that_runs_elsewhere_are_left_as_given(zot, command):
+    (zot.work / "serve.py").touch()
+    assert f"It runs: {command}\n" in zot.command("mcp", "add", "mine", "--", *command.split()).stdout
+    assert load_settings(zot.home).user.values["mcp_servers"]["mine"]["args"] == command.split()[1:]

@@ -234,4 +234,7 @@ def test_an_id_may_follow_the_resume_flag_as_a_word_of_its_own(zot, server):
     zot.ok("-p", "other")
     zot.ok("-p", "--resume", id, "two")
     assert said(server.last) == ["one", "done", "two"]
+    zot.ok("-p", "three", "-r", id)
+    zot.ok("-p", "four", "-r", id, "and", "--", "-five")
+    assert said(server.last)[-3:] == ["three", "done", "four and -five"]
     assert "no terminal to pick from" in zot.run("-p", "-r", "0000000000", "is no session").stderr

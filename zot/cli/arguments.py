@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 from zot import TYPE_CHECKING, __version__
 
@@ -173,6 +174,7 @@ def _parse_run(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse
     if argv[:1] == arguments.words[:1] == ["rpc"] or (arguments.words == ["rpc"] and arguments.mode is None):
         arguments.mode, arguments.words = "rpc", arguments.words[1:]
     arguments.prompt = " ".join([*arguments.words, *rest])
+    arguments.after_resume = next((word for flag, word in pairwise(argv) if flag in ("-r", "--resume")), "")
     _settle_mode(arguments)
     return arguments
 

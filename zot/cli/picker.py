@@ -19,13 +19,16 @@ CHOICES = 20
 
 
 def take_id(arguments: Namespace) -> None:
-    """Other agents take `--resume ID` as two words. The first word is the prompt's unless it names a session."""
-    word, _, rest = arguments.prompt.partition(" ")
-    if re.fullmatch(r"(?=.*\d)[0-9a-f]{4}[0-9a-f-]*", word) and word in arguments.words:
+    """Other agents take `--resume ID` as two words. The id may also lead the prompt, and must name a session."""
+    words = arguments.words
+    word = arguments.after_resume if arguments.after_resume in words else "".join(words[:1])
+    if re.fullmatch(r"(?=.*\d)[0-9a-f]{4}[0-9a-f-]*", word):
         options = options_from(arguments)
         with suppress(Failure):
             find(options.store, options.cwd, word)
-            arguments.pick, arguments.resume_id, arguments.prompt = False, word, rest
+            start = sum(len(before) + 1 for before in words[: words.index(word)])
+            arguments.prompt = (arguments.prompt[:start] + arguments.prompt[start + len(word) + 1 :]).removesuffix(" ")
+            arguments.pick, arguments.resume_id = False, word
 
 
 async def pick_session(options: Options) -> str:

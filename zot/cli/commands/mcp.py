@@ -6,8 +6,10 @@ zot mcp add tracker https://mcp.example.com/mcp --header 'Authorization: Bearer 
 
 import itertools
 import os
+import shlex
 from argparse import REMAINDER, ArgumentParser, Namespace
 from contextlib import closing, nullcontext, suppress
+from typing import Any
 
 import trio
 
@@ -32,6 +34,8 @@ from zot.tools.jobs import open_jobs
 from zot.tools.workspace import Workspace
 
 SCHEMES = ("https://", "http://")
+# After one of these words, a command's files are not this folder's.
+ELSEWHERE = ("docker", "podman", "kubectl", "ssh", "wsl", "--directory", "--dir", "--cwd", "--chdir", "--prefix", "-C")
 PROJECT = "in this project's .zot folder, not in your own settings"
 
 
@@ -108,6 +112,8 @@ async def _add(arguments: Namespace, options: Options, dialog: Dialog) -> None:
         folder = options.cwd / ".zot" if arguments.project else options.home
         path = await editing.add(folder, arguments.name, values, as_json=arguments.project)
     await dialog.say(f"Added {arguments.name} to {tilde(path)}. Try it with: zot mcp tools {arguments.name}")
+    if "command" in values:
+        await dialog.say(f"It runs: {shlex.join([values['command'], *values.get('args', ())])}")
 
 
 async def _remove(arguments: Namespace, options: Options, dialog: Dialog) -> None:
@@ -119,7 +125,7 @@ async def _remove(arguments: Namespace, options: Options, dialog: Dialog) -> Non
     await dialog.say(f"Removed {arguments.name} from {' and '.join(map(tilde, paths))}.")
 
 
-def _values(arguments: Namespace) -> dict[str, object]:
+def _values(arguments: Namespace) -> dict[str, Any]:
     """Flags may follow the name or the url, but those after a command are the command's."""
     words = arguments.words
     if words and words[0].startswith(("-", *SCHEMES)):
@@ -138,8 +144,7 @@ def _values(arguments: Namespace) -> dict[str, object]:
     if words:
         if arguments.header or arguments.client_id:
             raise Refused("--header and --client-id are for a url; a command takes --env")
-        if not arguments.project:
-            words = [_pinned(word, is_program=not number) for number, word in enumerate(words)]
+        words = words if arguments.project else _pinned(words)
         values = {"command": words[0], "args": words[1:], "env": _pairs(arguments.env, "=")}
     else:
         if arguments.env:
@@ -152,10 +157,14 @@ def _values(arguments: Namespace) -> dict[str, object]:
     return {key: value for key, value in values.items() if value}
 
 
-def _pinned(word: str, is_program: bool) -> str:
+def _pinned(words: list[str]) -> list[str]:
     """A server of the user's starts in any folder, where a file of that name is missing or is someone else's."""
-    is_path = os.path.dirname(word) or (os.path.splitext(word)[1] and not is_program)
-    return os.path.abspath(word) if is_path and os.path.isfile(word) else word
+    pinned, here = [], True
+    for number, word in enumerate(words):
+        is_path = os.path.dirname(word) or (number and os.path.splitext(word)[1])
+        pinned.append(os.path.abspath(word) if here and is_path and os.path.isfile(word) else word)
+        here &= os.path.basename(word.partition("=")[0]) not in ELSEWHERE
+    return pinned
 
 
 def _pairs(given: list[str] | None, mark: str) -> dict[str, str]:
