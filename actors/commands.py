@@ -71,6 +71,7 @@ class Tell:
 
     topic: str
     text: str
+    unseen: tuple[str, ...] = ()  # files whose present version the model does not know, in later runs too
 
 
 @frozen

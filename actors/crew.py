@@ -9,6 +9,7 @@ from actors.compactor import Compactor
 from actors.failures import Refused
 from actors.history import History
 from actors.limits import Limits
+from actors.messages import FileState
 from actors.ports import Guard, Journal, Kit, Model, Past, Surroundings
 from actors.session_writer import SessionWriter
 from actors.tool_executor import ToolExecutor
@@ -83,7 +84,10 @@ class Crew:
     def tell(self) -> None:
         """Put the waiting notes in the transcript. No call may be open."""
         for note in self.untold:
-            self.history.note(note.topic, note.text)
+            if note.text:
+                self.history.note(note.topic, note.text)
+            for path in note.unseen:
+                self.writer.record(FileState(path, ""))
         self.untold.clear()
 
     def check_limits(self, step: int) -> None:

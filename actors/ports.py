@@ -160,7 +160,8 @@ class Replaced:
 
 
 # A ToolResult is one that came in before the rest of its step. A Preamble starts a new prefix.
-Entry = Message | ToolResult | Spent | Replaced | Preamble | ModelInfo | Renamed
+# A FileState says what the model knows of a file, where no result does.
+Entry = Message | ToolResult | FileState | Spent | Replaced | Preamble | ModelInfo | Renamed
 
 
 class Journal(Protocol):

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from tests.support.server import use
 from tests.undo.conftest import put
 from zot.tools.leftovers import clear_leftovers
 from zot.undo.ledger import Ledger
@@ -30,6 +31,17 @@ def test_the_note_of_an_undo_reaches_its_session(zot, server):
     (zot.work / "s.jsonl").write_text(f'{{"type":"meta","meta":{{"id":"{SESSION}"}}}}\n')
     zot.ok("-p", "--session", "s.jsonl", "and now?")
     assert b"Removed: notes, notes/todo.md" in server.last.body
+
+
+def test_files_that_the_model_has_not_seen_are_known_from_its_session_and_its_note(zot, server):
+    (zot.home / "checkpoints").mkdir(parents=True)
+    for sample in (HERE / "unseen").iterdir():
+        folder = zot.home / "checkpoints" if sample.suffix == ".note" else zot.work
+        (folder / sample.name).write_bytes(sample.read_bytes().replace(b"/srv/demo", bytes(zot.work.resolve())))
+    put(zot.work, **dict.fromkeys(names := ("rewound", "café", "undone", "other"), "mine"))
+    server.script = [use("write", path=name, content="new") for name in names]
+    zot.ok("-p", "--session", "session.jsonl", "and now?")
+    assert [(zot.work / name).read_text() for name in names] == ["mine", "mine", "mine", "new"]
 
 
 def test_the_list_of_a_dead_run_is_cleared(tmp_path):

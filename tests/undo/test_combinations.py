@@ -31,6 +31,8 @@ async def test_under_the_jail(session, work):
         await person.prompt(use("write", path="a", content="new"), "rm -r d; touch $TMPDIR/t b")
         assert sorted(os.listdir(work)) == ["a", "b"]
         assert "left " not in await person.give("/undo", "yes")
+        await person.prompt(use("write", path="../outside", content="new"))
+        assert "does not let you write" in person.server.last.results[-1]
     assert tree_of(work) == before
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from actors.events import Renamed
 from actors.failures import Failure
-from actors.messages import Message
+from actors.messages import FileState, Message
 from zot.config.home import private_opener
 from zot.display import typed
 from zot.fields import text_at
@@ -67,6 +67,8 @@ def fork_session(source: Path, keep: int, home: Path, cwd: Path) -> Path:
     """Make a new session from the first `keep` messages of the conversation. Return its path."""
     parent = replay_file(source, [], Replay)
     records: list[Record] = [*filter(None, [parent.past.preamble]), *parent.past.messages[:keep]]
+    unseen = {it.file.path for message in parent.past.messages[keep:] for it in message.results if it.file}
+    records += (FileState(path, "" if path in unseen else stamp) for path, stamp in parent.stamps.items())
     return new_file(home, cwd, branch_off(parent, cwd, keep), (json_line(to_row(record)) for record in records))
 
 
@@ -87,7 +89,7 @@ def delete_session(path: Path) -> None:
 
 def _portable(lines: Iterable[bytes], damaged: bool = False) -> Iterator[bytes]:
     """A system prompt stays behind: it may be private, and one from elsewhere must not command this agent."""
-    return rows_but(lines, "meta", "prefix", damaged=damaged)
+    return rows_but(lines, "meta", "prefix", "stamp", damaged=damaged)
 
 
 def _lines_of(source: Path) -> Iterator[bytes]:

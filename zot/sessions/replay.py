@@ -15,7 +15,7 @@ from attrs import evolve
 
 from actors.events import Renamed, Spent
 from actors.failures import Failure
-from actors.messages import Message, Preamble, Text, ToolCall, ToolResult, Usage
+from actors.messages import FileState, Message, Preamble, Text, ToolCall, ToolResult, Usage
 from actors.ports import Past, Replaced
 from zot.fields import get, text_at
 from zot.sessions.file import FORMAT
@@ -26,6 +26,7 @@ INTERRUPTED = Text("[interrupted: zot stopped before this call finished. It may 
 _ANSWERED = b'{"type":"message","message":{"role":"tool"', b'{"type":"result"'
 _USAGE = b'{"type":"usage"'
 _REPLACED = b'{"type":"message"', b'{"type":"result"', _USAGE
+_STAMPED = *_ANSWERED, b'{"type":"stamp"'
 _STAMP = rb'"file":(\{"path":"(?:[^"\\]|\\.)*","stamp":"[^"]*")'
 
 
@@ -71,7 +72,7 @@ class Replay:
             yield held.popleft()
 
     def _take_stamps(self, line: bytes) -> None:
-        for found in re.findall(_STAMP, line) if line.startswith(_ANSWERED) else ():
+        for found in re.findall(_STAMP, line) if line.startswith(_STAMPED) else ():
             with suppress(ValueError):
                 file = json.loads(found + b"}")
                 self.stamps[file["path"]] = file["stamp"]
@@ -100,6 +101,8 @@ class Replay:
                 self._add(record)
             case ToolResult():
                 self._results.append(record)
+            case FileState(path, stamp):
+                self.stamps[path] = stamp
             case Spent(total=total, context=context):
                 self._total = total
                 if context:

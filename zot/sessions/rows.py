@@ -28,7 +28,7 @@ from actors.ports import Replaced
 from zot.fields import get
 
 Row = dict[str, Any]
-Record = Message | ToolResult | Spent | Replaced | Preamble | Renamed
+Record = Message | ToolResult | FileState | Spent | Replaced | Preamble | Renamed
 
 TORN = {"type": "torn"}  # follows a line that was left unfinished, so that it is reported only once
 _TEXT = '{"text":'
@@ -83,6 +83,8 @@ def to_row(record: Record) -> Row:
             return {"type": "message", "message": _from_message(record)}
         case ToolResult():
             return {"type": "result", "result": _from_block(record)}
+        case FileState(path, stamp):
+            return {"type": "stamp", "file": {"path": path, "stamp": stamp}}
         case Spent(usage, total, context):
             return {"type": "usage", "usage": _from_usage(usage), "cumulative": _from_usage(total), "context": context}
         case Replaced(messages):
@@ -102,6 +104,8 @@ def from_row(row: Row) -> Record | None:
             return _to_message(row.get("message"))
         case "result":
             return _to_result(row.get("result"))
+        case "stamp":
+            return _to_file(row.get("file"))
         case "usage":
             return Spent(_to_usage(row.get("usage")), _to_usage(row.get("cumulative")), get(row, "context", 0))
         case "compaction":
@@ -169,11 +173,13 @@ def _to_blocks(rows: list[Any]) -> Iterator[Block]:
 
 def _to_result(row: object) -> ToolResult:
     content = tuple(block for block in _to_blocks(get(row, "content", [])) if isinstance(block, (Text, Image)))
-    state = None
-    if file := get(row, "file", Row()):
-        diff = None if file.get("diff") is None else get(file, "diff", "")
-        state = FileState(get(file, "path", ""), get(file, "stamp", ""), diff)
+    state = _to_file(file) if (file := get(row, "file", Row())) else None
     return ToolResult(get(row, "call_id", ""), content, get(row, "is_error", False), state)
+
+
+def _to_file(row: Any) -> FileState:
+    path, stamp = get(row, "path", ""), get(row, "stamp", "")
+    return FileState(path, stamp, None if row.get("diff") is None else get(row, "diff", ""))
 
 
 def _to_spec(row: object) -> ToolSpec:

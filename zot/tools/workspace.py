@@ -109,8 +109,8 @@ class Workspace:
             _child_stamps.reset(token)
 
     def forget(self, path: str) -> None:
-        """The model no longer remembers this file, so it must read it again before it overwrites it."""
-        self._stamps[path] = ""
+        """The model does not know this file as it is now, so it must read it again before it overwrites it."""
+        self._own_stamps[path] = ""
 
     def is_stale(self, path: Path, status: os.stat_result) -> bool:
         """Whether the file has changed since the model last saw it."""

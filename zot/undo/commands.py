@@ -6,7 +6,7 @@ from pathlib import Path
 
 import trio
 
-from actors.commands import Rewind, Tell
+from actors.commands import Rewind
 from actors.failures import Refused
 from actors.messages import Message
 from zot.dialog import Dialog, Dismissed, Item, expect
@@ -43,14 +43,10 @@ class Commands:
         await self._flows(dialog).diff(whole_session=bool(expect(words, "", "all", "session")))
 
     async def undo(self, dialog: Dialog, words: str) -> None:
-        if words:
-            raise Refused("/undo takes no words, and goes back one prompt; /rewind goes further")
         await self._flows(dialog).undo()
         await self.messenger.deliver()
 
     async def redo(self, dialog: Dialog, words: str) -> None:
-        if words:
-            raise Refused("/redo takes no words")
         await self._flows(dialog).redo()
         await self.messenger.deliver()
 
@@ -85,12 +81,11 @@ class Commands:
         changed = set(by_path(await ledger.do(lambda: ledger.store.changes(turns)))) if turns else set()
         dropped = agent.snapshot().messages[(index := self._place_of(prompt)) :]
         await agent.send(Rewind(index))
-        for file in (result.file for message in dropped for result in message.results if result.file):
-            self._site.workspace.forget(file.path)
-            if file.diff is not None and not turns:
-                changed.add(ledger.path_of(Path(file.path)))
-        if changed:
-            await agent.send(Tell("undo", f"These have changed since your last reply: {report.names(changed)}"))
+        files = [result.file for message in dropped for result in message.results if result.file]
+        changed |= {ledger.path_of(Path(file.path)) for file in files if file.diff is not None and not turns}
+        unseen = {file.path for file in files} | {str(Path(ledger.root, path)) for path in changed}
+        text = f"These have changed since your last reply: {report.names(changed)}" if changed else ""
+        await self.messenger.tell(text, sorted(unseen))
 
     def _flows(self, dialog: Dialog) -> Flows:
         if not checkpoints_are_on(self._site):

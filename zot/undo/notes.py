@@ -1,5 +1,6 @@
 """What a session's model has yet to hear of an undo. It waits in a file, as another process may have done it."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,13 +11,13 @@ from zot.parts import Site
 from zot.undo.part import note_file
 
 
-def leave_note(home: Path, session: str, text: str) -> None:
-    """If there is no room for it, `write` still refuses a file that has changed."""
+def leave_note(home: Path, session: str, text: str, paths: Iterable[str] = ()) -> None:
+    """Each of the `paths` that changed stands between NULs. With no room for a note, the undo goes ahead."""
     with (
         suppress(OSError),
         open(note_file(home, session), "a", encoding="utf-8", errors="replace", opener=private_opener) as file,
     ):
-        print(text, file=file)
+        print(*(f"\0{path}\0" for path in paths), text, sep="", file=file)
 
 
 class Messenger(Guard):
@@ -32,6 +33,14 @@ class Messenger(Guard):
     async def deliver(self) -> None:
         with suppress(OSError):
             path = note_file(self._site.options.home, self._site.session_id)
-            if text := path.read_text(encoding="utf-8", errors="replace").strip():
-                await self._site.agent.send(Tell("undo", text))
+            parts = path.read_text(encoding="utf-8", errors="replace").split("\0")
+            if text := "".join(parts[::2]).strip():
+                await self.tell(text, parts[1::2])
             path.unlink()
+
+    async def tell(self, text: str, unseen: Iterable[str]) -> None:
+        """The model must read the `unseen` files again before it overwrites them."""
+        note = Tell("undo", text, tuple(unseen))
+        for path in note.unseen:
+            self._site.workspace.forget(path)
+        await self._site.agent.send(note)

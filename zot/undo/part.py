@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,12 +23,13 @@ class Undo(Part):
     def __init__(self, site: Site, nursery: trio.Nursery) -> None:
         self._site, self._nursery = site, nursery
         self.loaded: Commands | None = None
+        reversing = partial(Slash, interrupts=True, takes_words=False)
         self.commands = (
             Slash(
                 "diff", "show the last prompt's changes, or all", lambda *a: self._load().diff(*a), "[all]", ("all",)
             ),
-            Slash("undo", "take back the last prompt's changes", lambda *a: self._load().undo(*a), interrupts=True),
-            Slash("redo", "reverse the last undo", lambda *a: self._load().redo(*a), interrupts=True),
+            reversing("undo", "take back the last prompt's changes", lambda *a: self._load().undo(*a)),
+            reversing("redo", "reverse the last undo", lambda *a: self._load().redo(*a)),
             Slash("rewind", "go back to an earlier prompt", lambda *a: self._load().rewind(*a), interrupts=True),
         )
 

@@ -63,7 +63,7 @@ class Recorder(Guard):
             return
         ledger, turn, lease, workspace = self._ledger, evolve(self._turn, time=time.time()), None, self._site.workspace
         locate = workspace.locate_existing if isinstance(tool, Edit) else workspace.locate
-        place = locate(invocation.arguments["path"]) if isinstance(tool, Edit | Write) else None
+        place = locate(invocation.arguments["path"], writing=True) if isinstance(tool, Edit | Write) else None
         self._waiting += 1
         try:
             lease = Lease(ledger.folder)

@@ -8,6 +8,7 @@ import itertools
 import posixpath
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from actors.commands import new_id
 from actors.failures import Refused
@@ -50,7 +51,7 @@ class Reversal:
                 if self._redo:
                     ledger.store.reopen(record)
             if plan.moves:
-                leave_note(ledger.home, first.session, note)
+                leave_note(ledger.home, first.session, note, (str(Path(ledger.root, path)) for path in plan.moves))
             with ledger.store.writing(durable=True):
                 failed = carry_out(ledger.root, plan, ledger.bounds.max_file, lease, leftovers)
                 lease.end()
