@@ -11,6 +11,7 @@ from actors import tokens
 from actors.messages import Image, Message, Text, ToolCall, ToolResult
 
 HEADING = "## Context Summary (compacted)\n\n"
+JOBS = "Jobs still running"
 SYSTEM = "You write handover notes for a coding agent that is about to lose the earlier part of its conversation."
 INSTRUCTIONS = """\
 Write a summary of the conversation above, from which the agent can carry on alone. Do not continue the \
@@ -72,7 +73,7 @@ def compose(account: str, dropped: Sequence[Message], jobs: Sequence[str], archi
     sections = {
         "What the user said, oldest first": [f"<user>\n{text}\n</user>" for text in said],
         "Files changed by write and edit": files,
-        "Jobs still running": jobs,
+        JOBS: jobs,
         "Details": [f"All that this summary replaces is in {archive}. Search it; it is too long to read whole."]
         * bool(archive),
     }

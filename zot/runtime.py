@@ -28,7 +28,7 @@ from zot.sessions.file import SessionFile, Unsaved
 from zot.sessions.replay import Replay
 from zot.sessions.store import model_of, open_journal
 from zot.skills.part import open_skills
-from zot.surroundings import SiteSurroundings
+from zot.surroundings import EndedJobs, SiteSurroundings
 from zot.templates.part import open_templates
 from zot.tools.builtin import builtin_tools
 from zot.tools.jobs import open_jobs
@@ -128,7 +128,8 @@ async def open_session(
         models.notify = site.notify
         env = {"ZOT_SESSION_ID": session_id, "ZOT_SESSION_FILE": str(path or "")}
         site.parts.append(own := Part())
-        own.tools, own.guards = [*builtin_tools(options.tools, workspace, jobs, env, notices), *tools], guards
+        own.tools = [*builtin_tools(options.tools, workspace, jobs, env, notices), *tools]
+        own.guards = [*guards, EndedJobs(site, replay.past.messages)]
         if len({tool.spec.name for tool in own.tools}) < len(own.tools):
             raise Refused("two tools have the same name")
         for open_part in () if options.bare else _features(options):

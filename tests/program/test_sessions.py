@@ -238,3 +238,12 @@ def test_an_id_may_follow_the_resume_flag_as_a_word_of_its_own(zot, server):
     zot.ok("-p", "four", "-r", id, "and", "--", "-five")
     assert said(server.last)[-3:] == ["three", "done", "four and -five"]
     assert "no terminal to pick from" in zot.run("-p", "-r", "0000000000", "is no session").stderr
+
+
+def test_the_model_hears_once_that_its_jobs_have_ended(zot, server):
+    server.script = [use("bash", command="sleep 99", background=True)]
+    zot.ok("-p", "serve")
+    assert b"no longer theirs" not in server.last.body
+    for _ in range(2):
+        zot.ok("-p", "-c", "go on")
+        assert server.last.body.count(b"no longer theirs") == 1

@@ -15,6 +15,7 @@ from zot.tools.output import Capture, Log
 from zot.tools.workspace import Workspace, schema
 
 MAX_TIMEOUT = 7 * 86_400  # seconds
+IN_BACKGROUND = "running in the background"
 FIRST_LOOK = 0.3  # seconds for a background command to fail while the model is still there to hear it
 MAX_JOBS = 64
 MAX_ARGUMENT = 100_000  # bytes; Linux refuses an argument of 128 KiB
@@ -71,9 +72,7 @@ class Bash(Tool):
         status = [] if code is None else [f"[exit {code}]"]
         if job:
             job.write(output.encode() + b"\n" if output else b"")
-            status.append(
-                f"[running in the background: pid {command.pid}, log {job.path}; stop: kill -- -{command.pid}]"
-            )
+            status.append(f"[{IN_BACKGROUND}: pid {command.pid}, log {job.path}; stop: kill -- -{command.pid}]")
         elif code is None:
             status.append(f"[timed out after {timeout} s; give a longer timeout, or use background]")
         if jail and (note := jail.explain(output)):
