@@ -5,3 +5,7 @@ def test_a_skill_takes_piped_text_or_no_words(zot, server):
     assert b"Do  now" in server.last.body
     zot.ok("-p", "--with-skills", "/skill:x", stdin=b"this\n")
     assert b"Do this now" in server.last.body
+    zot.ok("-p", "--with-skills", "explain", stdin=b"/skill:x is what the log says\n")
+    assert (
+        b"/skill:x is what the log says" in server.last.body and b" now" not in server.last.body.split(b"messages")[1]
+    )

@@ -53,6 +53,13 @@ def test_a_one_shot_names_a_template_and_piped_text_is_its_input(zot, server):
     assert "no prompt" in zot.run("-p", "@sum").stderr
 
 
+def test_numbered_words_are_the_typed_ones_when_text_is_piped_in(zot, server):
+    (zot.home / "prompts").mkdir(parents=True)
+    (zot.home / "prompts/fix.md").write_text("Fix issue $1 now.")
+    zot.ok("-p", "@fix 12", stdin=b"a long log\n")
+    assert prompt(server.last) == "Fix issue 12 now.\n\na long log"
+
+
 @pytest.mark.parametrize(("words", "piped"), [(["@nobody said hi"], None), ([], b"@sum this")])
 def test_anything_else_passes_through(zot, server, words, piped):
     zot.ok("-p", *words, stdin=piped)

@@ -10,6 +10,7 @@ from actors.failures import Failure
 from actors.mailbox import open_nursery
 from zot.config.options import Options
 from zot.frontends import stdio
+from zot.skills.part import PREFIX as SKILL
 from zot.text import decode
 from zot.tools.images import is_image
 from zot.tools.read import load_image
@@ -19,28 +20,30 @@ REMIND_AFTER = 2.0  # seconds
 
 
 async def read_one_shot(options: Options, words: str) -> tuple[Options, Prompt]:
-    """Only `words` can name a template: piped input is never looked into."""
-    needed = True
+    """Only `words` can name a template or a skill: piped input is never looked into."""
+    template = None
     if words.startswith("@"):
         from zot.templates.mention import claim
 
-        options, words, needed = await claim(options, words)
-    return options, await read_prompt(words, options.max_time or math.inf, needed)
+        options, words, template = await claim(options, words)
+    words_lead = template.numbers_words() if template else words.startswith(SKILL)
+    prompt = await _read_prompt(words, options.max_time or math.inf, words_lead)
+    if not (prompt.text or prompt.images) and (not template or template.needs_input()):
+        raise Failure("no prompt; give one as an argument, or pipe it in")
+    return options, prompt
 
 
-async def read_prompt(words: str, patience: float, needed: bool = True) -> Prompt:
-    """Piped text goes before `words`, and a piped image along with them."""
+async def _read_prompt(words: str, patience: float, words_lead: bool) -> Prompt:
+    """Piped text goes before `words` unless they lead, and a piped image along with them."""
     piped = b"" if os.isatty(0) else await _read_piped(patience)
     if is_image(piped):
         image, _ = await load_image(piped)
         return Prompt(words, (image,), origin="cli")
     if "\0" in (material := decode(piped))[:8_192]:
         raise Failure("the piped input is binary; zot takes text or an image")
-    parts = (material.rstrip("\r\n"), words)[:: -1 if words.startswith("/skill:") else 1]  # a skill must come first
-    text = "\n\n".join(part for part in parts if part.strip())
-    if needed and not text:
-        raise Failure("no prompt; give one as an argument, or pipe it in")
-    return Prompt(text, origin="cli")
+    material = " " * material.startswith(SKILL) + material.rstrip("\r\n")  # after a space, that is only text
+    parts = (words, material) if words_lead else (material, words)
+    return Prompt("\n\n".join(part for part in parts if part.strip()), origin="cli")
 
 
 async def _read_piped(patience: float) -> bytes:

@@ -35,6 +35,11 @@ class Template:
         prompt = self.prompt()
         return prompt is None or (not prompt.markdown and takes_input(prompt))
 
+    def numbers_words(self) -> bool:
+        """Whether it picks words out of its input, as with `$1`."""
+        prompt = self.prompt()
+        return bool(prompt and prompt.markdown and re.search(r"\$[1-9]", prompt.source))
+
 
 class Library:
     def __init__(self, options: Options, settings: Settings) -> None:
