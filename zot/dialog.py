@@ -6,7 +6,9 @@ from typing import Protocol
 
 from attrs import frozen
 
+from actors.commands import Prompt
 from actors.failures import Failure, Refused
+from actors.messages import Image
 from actors.side_chat import SideChat
 
 
@@ -61,6 +63,10 @@ class Dialog(Protocol):
     async def draft(self, text: str) -> None:
         """Offer `text` as the start of the person's next prompt."""
         await self.show(text)
+
+    async def prompt(self, text: str, label: str = "", images: tuple[Image, ...] = ()) -> Prompt:
+        """A command's prompt, with what this person gave along with the command."""
+        return Prompt(text, images, origin=self.origin, label=label)
 
     async def aside(self, chat: SideChat, question: str) -> None:
         """Hold a side chat, which starts with `question` if there is one."""

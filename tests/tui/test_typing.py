@@ -6,6 +6,7 @@ from tests.support.pictures import noise
 from tests.support.program import configure, is_dead, pid_in, program
 from tests.support.server import images_in, said
 from tests.support.terminal import BACKSPACE, DOWN, ENTER, ESC, LEFT, TAB, UP, Terminal, ctrl, paste
+from zot.frontends.tui import prompts
 
 
 def test_editing_keys(tui, server):
@@ -144,6 +145,19 @@ def test_mentions_search_the_project_and_attach_images(zot, server):
     tui.see("[image: png", "done")
     assert said(server.last) == ['see @src/deep/parser.py in @src/deep/ and @"docs/my shot.png" ok, a@b.c']
     assert len(images_in(server.last)) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        *((text, 1) for text in ("看这个@a.png。", "@a.png，好吗", 'see "@a.png"', "(@a.png), @a.png.", "@plain!")),
+        *((text, 0) for text in ("me@a.png", "@a.png.bak", "@a.pngs", "`@a.png`")),
+    ],
+)
+async def test_a_mention_ends_where_a_reader_sees_it_end(tmp_path, text, count):
+    for name in ("a.png", "plain"):
+        (tmp_path / name).write_bytes(noise())
+    assert len(await prompts.images_in(text, tmp_path)) == count
 
 
 def test_a_damaged_image_sends_nothing_and_keeps_the_draft(zot, server):

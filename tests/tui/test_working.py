@@ -3,8 +3,9 @@
 import re
 import time
 
+from tests.support.pictures import noise
 from tests.support.program import configure, is_dead, pid_in, wait_until
-from tests.support.server import Reply, bash, said, say, use
+from tests.support.server import Reply, bash, images_in, said, say, use
 from tests.support.terminal import BACKSPACE, DOWN, ENTER, ESC, UP, Terminal, ctrl
 from zot.frontends.tui.window import LULL
 
@@ -46,6 +47,26 @@ def test_esc_stops_at_once_and_returns_the_queue_to_the_editor(zot, tui, server)
     tui.see("Stopped.", "interrupted")
     tui.drafts("second\n\nthird\n\nunsent")
     assert is_dead(pid) and len(server.requests) == 1
+
+
+def test_a_command_s_prompt_is_queued_taken_back_and_steers_like_any_other(zot, server, held):
+    (zot.work / "shot.png").write_bytes(noise())
+    server.script = [held(bash("true")), bash(SLEEP)]
+    tui = Terminal(zot)
+    tui.send("first", until="Working")
+    tui.send("/study src", until="queued: /study src")
+    tui.type(UP)
+    tui.drafts("/study src")
+    tui.type(" 和@shot.png。", ctrl("s"))
+    tui.see("steering: /study src")
+    held.release()
+    pid_in(zot.work / "pid")
+    assert said(server.last)[-1].startswith("Get to know src") and len(images_in(server.last)) == 1
+    tui.send("/study docs", until="queued: /study docs")
+    tui.send("/undo that", until="nothing may follow")
+    assert "Stopped." not in tui.text
+    tui.type(ctrl("c"), ESC)
+    tui.drafts("/study docs")
 
 
 def test_esc_is_heard_while_the_terminal_takes_no_output(zot, tui, server):

@@ -128,7 +128,7 @@ class Screen:
             raise Failure(error[:MAX_NOTE])
         match action := fields.get(reply, "action", ""):
             case "prompt":
-                await self._site.agent.send(Prompt(_text(reply, "prompt"), origin=dialog.origin, label=line))
+                await self._site.agent.send(await dialog.prompt(_text(reply, "prompt"), line))
             case "insert":
                 await dialog.draft(fields.get(reply, "insert", ""))
             case "display":

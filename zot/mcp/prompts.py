@@ -3,7 +3,6 @@
 import re
 from functools import partial
 
-from actors.commands import Prompt
 from actors.failures import Refused
 from zot.content import read_blocks
 from zot.dialog import Dialog, Slash
@@ -37,7 +36,7 @@ async def _send(server: Server, site: Site, listed: Frame, name: str, dialog: Di
     if not texts and not images:
         raise Refused(server.about("gave an empty prompt"))
     text = "\n\n".join((*texts, *([words] if words and not parameters else [])))
-    await site.agent.send(Prompt(text, tuple(images), origin=dialog.origin, label=f"/{name} {words}".strip()))
+    await site.agent.send(await dialog.prompt(text, f"/{name} {words}".strip(), tuple(images)))
 
 
 def _parameters(listed: Frame) -> dict[str, bool]:

@@ -115,7 +115,7 @@ class Skills(Part, Guard):
         return evolve(prompt, text=text, label=prompt.text)
 
     async def _invoke(self, name: str, dialog: Dialog, words: str) -> None:
-        await self._site.agent.send(Prompt(f"{PREFIX}{name} {words}".strip(), origin=dialog.origin))
+        await self._site.agent.send(await dialog.prompt(f"{PREFIX}{name} {words}".strip()))
 
     async def _list(self, dialog: Dialog, words: str) -> None:
         from zot.skills.text import present

@@ -61,7 +61,7 @@ async def _retry(desk: Desk, dialog: Dialog, words: str) -> None:
 
 async def _study(desk: Desk, dialog: Dialog, words: str) -> None:
     text = STUDY.format(words or "this project")
-    await desk.session.agent.send(Prompt(text, origin=dialog.origin, label=f"/study {words}".strip()))
+    await desk.session.agent.send(await dialog.prompt(text, f"/study {words}".strip()))
 
 
 async def _name(desk: Desk, dialog: Dialog, words: str) -> None:

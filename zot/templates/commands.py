@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from actors.commands import Prompt
 from actors.failures import Refused
 from zot.dialog import Dialog, Slash
 from zot.display import one_line
@@ -16,7 +15,7 @@ def commands(site: Site, prompter: Prompter, taken: set[str]) -> list[Slash]:
         if not words and template.needs_input():
             raise Refused(f"/{name} needs some words: /{name} {template.usage.strip('[]')}")
         text = prompter.expand(template, words, site.agent.snapshot().model)
-        await site.agent.send(Prompt(text, origin=dialog.origin, label=f"/{name} {words}".strip()))
+        await site.agent.send(await dialog.prompt(text, f"/{name} {words}".strip()))
 
     names: dict[Template, list[str]] = {}
     for name, template in prompter.library.named.items():

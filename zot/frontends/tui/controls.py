@@ -140,40 +140,40 @@ class Controls:
     async def _carry_out_lines(self) -> None:
         """In order, so that a prompt typed straight after `/new` goes to the new session."""
         async for line, steer in self._submitted:
-            dialog = TerminalDialog(self._window, one_line(line))
+            dialog = TerminalDialog(self._window, line, steer)
             if command := registry.split(line) if line.startswith("/") else None:
                 with trio.move_on_after(HEAD_START):
                     await self._start(partial(self._perform, dialog, line, *command), dialog).wait()
             elif line.startswith("!") and not line.startswith("!["):
                 self._start(partial(self._seat.perform, dialog, line), dialog)
             else:
-                await self._start(partial(self._send, line, steer)).wait()
+                await self._start(partial(self._send, dialog, line)).wait()
 
     async def _perform(self, dialog: TerminalDialog, line: str, name: str, words: str) -> None:
         if name in self._own:
             return await self._own[name].run(dialog, words)
+        if known := self._seat.commands().get(name):  # far away, its prompt gets an id that is not heard of here
+            self._window.sent.add(f"/{known.name} {words}".strip())
         try:
             with self._window.status.carrying_out(one_line(line, 40)):
                 self._window.refresh()  # which starts the ticks
                 await self._seat.perform(dialog, line)
         except Refused as error:
-            if words and not ((command := self._seat.commands().get(name)) and command.takes_words):
+            if words and not ((known := self._seat.commands().get(name)) and known.takes_words):
                 self._composer.restore(line)
                 raise Refused(f"{error} To send it as a prompt, put a space first.") from None
             raise
 
-    async def _send(self, text: str, steer: bool) -> None:
+    async def _send(self, dialog: TerminalDialog, text: str) -> None:
         try:
-            prompt = await prompts.make_prompt(text, self._window.cwd, steer)
-            self._window.sent.add(prompt.id)
-            await self._seat.send(prompt)
+            await self._seat.send(await dialog.prompt(text))
         except BaseException:
             self._composer.restore(text)
             raise
 
     def _last_queued(self) -> Prompt | None:
-        queued, sent = self._window.status.now.queued if self._window.status.now else (), self._window.sent
-        return next((work for work in reversed(queued) if isinstance(work, Prompt) and work.id in sent), None)
+        queued = self._window.status.now.queued if self._window.status.now else ()
+        return next((work for work in reversed(queued) if isinstance(work, Prompt) and self._window.owns(work)), None)
 
     async def _unqueue(self) -> None:
         if prompt := self._last_queued():

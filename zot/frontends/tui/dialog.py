@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from actors.commands import Prompt
+from actors.messages import Image
 from actors.side_chat import SideChat
 from zot.dialog import Dialog, Item
+from zot.display import one_line
 from zot.frontends.tui.overlays.aside import Aside
 from zot.frontends.tui.overlays.questions import Choice, Picker, Question
+from zot.frontends.tui.prompts import images_in
 from zot.frontends.tui.text.entries import Entry, Remark, Shown, Table
 from zot.frontends.tui.window import Window
 
@@ -19,8 +23,9 @@ class TerminalDialog(Dialog):
 
     origin, has_panels = ORIGIN, True
 
-    def __init__(self, window: Window, line: str = "") -> None:
-        self._window, self._line, self._query = window, line, ""
+    def __init__(self, window: Window, line: str = "", steer: bool = False) -> None:
+        self._window, self._typed, self._steer = window, line, steer
+        self._line, self._query = one_line(line), ""
 
     async def say(self, text: str) -> None:
         self.print(Remark(text))
@@ -48,6 +53,11 @@ class TerminalDialog(Dialog):
 
     async def draft(self, text: str) -> None:
         self._window.composer.restore(text)
+
+    async def prompt(self, text: str, label: str = "", images: tuple[Image, ...] = ()) -> Prompt:
+        images += await images_in(self._typed, self._window.cwd)
+        self._window.sent.add((prompt := Prompt(text, images, self._steer, ORIGIN, label=label)).id)
+        return prompt
 
     async def aside(self, chat: SideChat, question: str) -> None:
         with self._window.showing(overlay := Aside(chat, self._window.refresh)):

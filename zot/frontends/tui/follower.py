@@ -67,8 +67,8 @@ class Follower(Viewer):
             window.status.apply(event)
             if not isinstance(event, STREAMING):
                 returned += self._react(event)
-        if own := [prompt for prompt in returned if prompt.id in window.sent]:
-            window.composer.restore("\n\n".join(prompt.text for prompt in own))
+        if own := [prompt for prompt in returned if window.owns(prompt)]:
+            window.composer.restore("\n\n".join(prompt.label or prompt.text for prompt in own))
         if self._joining:  # a prompt that was running already is in the transcript
             self._unheard, self._joining = None, False
         window.status.now = state or window.status.now

@@ -1,4 +1,4 @@
-"""Makes a prompt of a draft, with the images that it mentions."""
+"""The images that a draft mentions."""
 
 import os
 import re
@@ -8,24 +8,27 @@ from pathlib import Path
 
 import trio
 
-from actors.commands import Prompt
 from actors.failures import Failure, explain
 from actors.messages import Image
-from zot.frontends.tui.dialog import ORIGIN
 from zot.tools.images import MAX_SOURCE, is_image
 from zot.tools.read import load_image
 
 MAX_IMAGES = 20
-_MENTION = re.compile(r"""(?<![^\s(])@(?:"([^"\n]+)"|(\S{1,4096}?)(?=[.,;:!?)]*(?:\s|$)))""")
+_MENTION = re.compile(
+    r"""(?<![0-9A-Z_.@/`-]) @ (?: "([^"\n]+)"
+    | (\S{1,4096}?\.(?:png|jpe?g|gif|webp)) (?!\.?[0-9A-Z_/-])  # whatever follows, as some scripts have no spaces
+    | (\S{1,4096}?) (?=[.,;:!?)]*(?:\s|$)) )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
-async def make_prompt(text: str, cwd: Path, steer: bool) -> Prompt:
+async def images_in(text: str, cwd: Path) -> tuple[Image, ...]:
     """Images that are mentioned with `@` go along. Other files are left for the model to read, if it needs to."""
-    names = dict.fromkeys(quoted or bare for quoted, bare in _MENTION.findall(text))
+    names = dict.fromkeys(map("".join, _MENTION.findall(text)))
     paths = [path for name in names if _is_image(path := cwd / os.path.expanduser(name))]
     if len(paths) > MAX_IMAGES:
         raise Failure(f"a prompt can have {MAX_IMAGES} images at most")
-    return Prompt(text, tuple([await _load(path) for path in paths]), steer, ORIGIN)
+    return tuple([await _load(path) for path in paths])
 
 
 def mention(path: Path | str) -> str:

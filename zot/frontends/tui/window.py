@@ -14,6 +14,7 @@ from typing import TypeVar
 import trio
 from attrs import evolve
 
+from actors.commands import Prompt
 from zot.frontends import stdio
 from zot.frontends.tui import screen
 from zot.frontends.tui.input.composer import Composer
@@ -47,7 +48,7 @@ class Window:
         self.hint = ""  # in place of the status line, until the next key
         self.cost = 0.0  # seconds that the last frame took to make
         self.is_away = False
-        self.sent: set[str] = set()  # the ids of the prompts that were typed here
+        self.sent: set[str] = set()  # the ids of the prompts that were typed here, and the commands
         self._screen, self._overlays = Screen(), list[Overlay]()
         self._keyboard = Keyboard()
         self._raw = ExitStack()
@@ -59,6 +60,9 @@ class Window:
     def look(self) -> Look:
         ui, key = self.preferences.ui, self.preferences.keymap.hint("pager")
         return Look(_size().columns, self.cwd, key, images.protocol(ui.images), ui.show_reasoning)
+
+    def owns(self, prompt: Prompt) -> bool:
+        return not self.sent.isdisjoint((prompt.id, prompt.label or prompt.text))
 
     def pager(self, start: int | None = None) -> Pager:
         def news() -> str:
