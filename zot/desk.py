@@ -42,7 +42,7 @@ class Desk:
     session: Session
 
     def __init__(self, options: Options, opener: Opener, nursery: trio.Nursery) -> None:
-        self.options = options  # as given, with the folder and agent of the session that is open
+        self.options = options  # as given, with the changes that led to the session that is open
         self.nursery = nursery  # for work that lasts as long as the desk
         self.visits = 0  # how many sessions it has moved to
         self.release: Callable[[Path], Awaitable[None]] = _nothing  # a host lets go of an idle session, or refuses
@@ -79,7 +79,8 @@ class Desk:
         """
         async with self._switching:
             old, stay = self.session, self._stay
-            options = evolve(self.options, **{"session": None, "resume": False, "cwd": old.cwd, **changes})
+            usual = {"session": None, "resume": False, "overrule": same_model, "cwd": old.cwd, "agent": old.given.agent}
+            options = evolve(self.options, **usual | changes)
             stored, named = options.session is not None or options.resume, options.provider or options.model
             own_model = "agent" in changes or (stored and not (same_model or named))
             await self._open(evolve(options, **({} if own_model else self._chosen()), **self.precautions))

@@ -47,7 +47,7 @@ class Session:
         self.id, self.cwd = site.session_id, site.options.cwd
         self.path = site.session_file  # None if the session is not saved
         self.notices = site.notices  # show these and start to watch, with no await between
-        self._given = given
+        self.given = given  # the options before the settings filled them in
         self._errands: dict[trio.CancelScope, trio.Event] = {}
         self._identity, self._context = instructions(site.options, site.notices)
         self._insist = given.system_prompt is not None or given.tools is not None
@@ -55,7 +55,7 @@ class Session:
     async def reload(self) -> None:
         """Read the settings and instructions again, and have each part do the same. They hold from the next turn."""
         site, notices = self.site, list[str]()
-        site.options, site.settings, site.trusted = await _configure(self._given, site.dialog, notices)
+        site.options, site.settings, site.trusted = await _configure(self.given, site.dialog, notices)
         self._identity, self._context = instructions(site.options, notices)
         self._insist = True
         self.models.reconfigure(site.options, site.settings)

@@ -208,3 +208,33 @@ def test_opening_the_session_that_is_open_changes_nothing(web):
     assert client.prompt("two")[-1]["session_id"] == client.session_id
     client.ok("open_session")
     client.ok("delete_session", session_id=client.session_id)
+
+
+AGENTS = '[agents.reader]\ntools = ["read"]\n[agents.wide]\ntools = ["read", "write"]\n'
+
+
+def state_after(client, type, **fields):
+    assert client.ask(type, **fields)["success"]
+    return client.talk("follow")[-2]["state"]
+
+
+def restarted(web, *flags):
+    web.child.terminate()
+    web.child.wait()
+    return Web(web.zot, *flags)
+
+
+def test_a_stored_session_takes_nothing_from_the_one_that_was_left_but_a_new_one_does(zot):
+    configure(zot, AGENTS)
+    web = Web(zot, *(flags := ("--model", "claude-sonnet-4-5")))
+    plain, reader, renamed = web.follow(), web.follow(agent="reader"), web.follow(agent="reader")
+    for stored in (plain, reader, renamed):
+        stored.prompt("hi")
+    client = restarted(web, *flags).follow()
+    for stored, agent in ((plain, ""), (reader, "reader")):
+        client.ok("open_session", agent="wide")
+        client.ok("set_model", model="claude-haiku-4-5")
+        state = state_after(client, "command", line=f"/resume {stored.session_id}")
+        assert (state["agent"], state["model"]["id"]) == (agent, "claude-sonnet-4-5")
+    assert state_after(client, "command", line="/new")["agent"] == "reader"
+    assert state_after(client, "open_session", session_id=renamed.session_id, agent="")["agent"] == ""

@@ -130,6 +130,7 @@ class Options:
     shelf: Path | None = None  # holds the `sessions` folder, if the home does not
     session: StrPath | None = None  # a file to continue, or to create
     resume: str | bool = False  # the start of an id, or True for the folder's latest session
+    overrule: bool = False  # this agent and model were chosen for it, so they beat those that a server has noted
 
     max_steps: int | None = None
     max_cost: float | None = None

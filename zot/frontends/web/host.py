@@ -16,11 +16,12 @@ from zot.config.options import Options
 from zot.dialog import Dialog, Dismissed
 from zot.frontends.web.habits import HabitFile, Habits, set_tools, take_up
 from zot.runtime import Session, open_session
-from zot.sessions.store import chosen_file
+from zot.sessions.store import chosen_file, read_head
 
 LINGER, LINGER_IF_EMPTY = 300.0, 30.0  # seconds that an idle session waits for a viewer to come back
 MAX_LIVE, MAX_LIVE_FOR_GUEST = 1_000, 20
 GLANCE = 0.5  # seconds between looks at the habits of a session in which things happen
+CHOICES = ("agent", "provider", "model", "base_url", "context_window", "reasoning")  # the options that a desk passes on
 
 
 class _Nobody(Dialog):
@@ -160,10 +161,12 @@ class Host:
 
     @asynccontextmanager
     async def _session(self, options: Options) -> AsyncIterator[tuple[Session, Habits]]:
-        """With the habits that it had. An agent that was asked for by name beats the one of before."""
+        """With the habits that it had. A stored one takes no agent or model from the session that a desk has left."""
+        if options.session and read_head(Path(options.session)) and not options.overrule:
+            options = evolve(options, **{name: getattr(self._given, name) for name in CHOICES})
         had = self.habits.recall(Path(options.session)) if options.session and not options.bare else Habits()
         options = evolve(options, **had.precautions)
-        agent = had.agent if had.agent and options.agent == self._given.agent else options.agent
+        agent = had.agent if had.agent and not options.overrule else options.agent
         async with AsyncExitStack() as stack:
             try:
                 session = await stack.enter_async_context(open_session(evolve(options, agent=agent), dialog=_Nobody()))

@@ -29,12 +29,12 @@ class Library:
         chosen: dict[str, Any] = {name: get(request, name, "") for name in ("cwd", "agent") if name in request}
         if chosen and self._options.bare:
             raise Refused("this account can only chat")
+        chosen["overrule"] = "agent" in chosen
         if not (id or chat):
             return chosen
         path = chat_path(self._store, chat) if chat else await self._find(id)
         place = {} if self._options.bare else {"cwd": store.folder_of(path, self._options.cwd)}
-        own = {"agent": self._options.agent} if path.exists() else {}  # and not that of the session before
-        return {"session": path, **place, **own, **chosen}
+        return {"session": path, **place, **chosen}
 
     async def list(self, request: Frame) -> Frame:
         found = await run_sync(list_sessions, self._store, None, abandon_on_cancel=True)
