@@ -160,6 +160,11 @@ async def test_a_session_that_has_closed_comes_back_as_careful_as_it_was(tmp_pat
         async with sessions.hold(options) as third:
             state = state_of(third, third.agent.snapshot())
             assert (state.agent, state.tags) == ("", ("ask", "no tools")) and "without its agent" in third.notices[-1]
+        await sessions.close(first.path)
+        configure(zot, "[agents.poet]")
+        async with sessions.hold(options) as fourth:
+            state = state_of(fourth, fourth.agent.snapshot())
+            assert (state.agent, state.tags) == ("poet", ("ask",))
         nursery.cancel_scope.cancel()
 
 

@@ -5,11 +5,11 @@ must find the session as careful as it was.
 """
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict, field, frozen
+from attrs import asdict, evolve, field, frozen
 
 from actors.commands import SetModel
 from actors.failures import Failure
@@ -77,8 +77,19 @@ class HabitFile:
             write_object(self._path, rows | {os.path.realpath(target): row})
 
 
-async def take_up(session: Session, had: Habits) -> None:
-    """Those that are not options."""
+class Unmet:
+    """Habits that a session could not take up. They stay on file until the person changes what stands in for them."""
+
+    def __init__(self, names: Sequence[str], had: Habits, instead: Habits) -> None:
+        self._names, self._had, self._instead = names, had, instead
+
+    def over(self, now: Habits) -> Habits:
+        self._names = [name for name in self._names if getattr(now, name) == getattr(self._instead, name)]
+        return evolve(now, **{name: getattr(self._had, name) for name in self._names})
+
+
+async def take_up(session: Session, had: Habits) -> Sequence[str]:
+    """Those that are not options. Returns the names of those that it cannot have."""
     if had.tools_off:
         set_tools(session, False)
     if had.model not in ("", session.agent.snapshot().model.key):
@@ -88,3 +99,5 @@ async def take_up(session: Session, had: Habits) -> None:
             await session.agent.send(SetModel(provider, model))
         except Failure as error:
             session.site.notify(f"this session cannot go on with {had.model}: {error}")
+            return ("model",)
+    return ()

@@ -14,7 +14,7 @@ from actors.failures import Failure, Refused, explain
 from actors.mailbox import open_nursery
 from zot.config.options import Options
 from zot.dialog import Dialog, Dismissed
-from zot.frontends.web.habits import HabitFile, Habits, set_tools, take_up
+from zot.frontends.web.habits import HabitFile, Habits, Unmet, set_tools, take_up
 from zot.runtime import Session, open_session
 from zot.sessions.store import chosen_file, read_head
 
@@ -46,8 +46,8 @@ class _Nobody(Dialog):
 
 
 class Live:
-    def __init__(self, session: Session, kept: Habits) -> None:
-        self.session, self.kept = session, kept
+    def __init__(self, session: Session, kept: Habits, unmet: Unmet) -> None:
+        self.session, self.kept, self.unmet = session, kept, unmet
         self.holders = 1  # whoever opened it, from the start: or another could close it as a spare
         self.changed, self.closed = trio.Event(), trio.Event()
         self.life = trio.CancelScope()
@@ -137,9 +137,9 @@ class Host:
     async def _run(self, options: Options, task_status: trio.TaskStatus[Live]) -> None:
         live = None
         try:
-            async with self._session(options) as (session, kept), open_nursery() as nursery:
-                assert session.path
-                self._live[key := _key(session.path)] = live = Live(session, kept)
+            async with self._session(options) as opened, open_nursery() as nursery:
+                assert opened.session.path
+                self._live[key := _key(opened.session.path)] = live = opened
                 task_status.started(live)
                 nursery.start_soon(self._keep_up, key, live)
                 try:
@@ -160,13 +160,14 @@ class Host:
                 live.closed.set()
 
     @asynccontextmanager
-    async def _session(self, options: Options) -> AsyncIterator[tuple[Session, Habits]]:
+    async def _session(self, options: Options) -> AsyncIterator[Live]:
         """With the habits that it had. A stored one takes no agent or model from the session that a desk has left."""
         if options.session and read_head(Path(options.session)) and not options.overrule:
             options = evolve(options, **{name: getattr(self._given, name) for name in CHOICES})
         had = self.habits.recall(Path(options.session)) if options.session and not options.bare else Habits()
         options = evolve(options, **had.precautions)
         agent = had.agent if had.agent and not options.overrule else options.agent
+        unmet: list[str] = []
         async with AsyncExitStack() as stack:
             try:
                 session = await stack.enter_async_context(open_session(evolve(options, agent=agent), dialog=_Nobody()))
@@ -176,8 +177,10 @@ class Host:
                 session = await stack.enter_async_context(open_session(options, dialog=_Nobody()))
                 session.site.notify(f"this session goes on without its agent, and with its tools off: {error}")
                 set_tools(session, False)  # the agent's policy is gone with it
-            await take_up(session, had)
-            yield session, had if session.path == options.session else Habits()  # it may have gone on in a fork
+                unmet += ("agent", "tools_off", "model")
+            unmet += await take_up(session, had)
+            kept = had if session.path == options.session else Habits()  # it may have gone on in a fork
+            yield Live(session, kept, Unmet(unmet, had, self.habits.of(session)))
 
     async def _keep_up(self, key: Path, live: Live) -> None:
         while True:
@@ -189,7 +192,8 @@ class Host:
                 return
 
     def _note_habits(self, key: Path, live: Live) -> None:
-        if not live.session.site.options.bare and (habits := self.habits.of(live.session)) != live.kept:
+        habits = live.unmet.over(self.habits.of(live.session))
+        if not live.session.site.options.bare and habits != live.kept:
             live.kept = habits
             try:
                 self.habits.keep(key, habits, self._live)
