@@ -243,3 +243,13 @@ def test_a_stored_session_takes_nothing_from_the_one_that_was_left_but_a_new_one
         assert (state["agent"], state["model"]["id"]) == (agent, "claude-sonnet-4-5")
     assert state_after(client, "command", line="/new")["agent"] == "reader"
     assert state_after(client, "open_session", session_id=renamed.session_id, agent="")["agent"] == ""
+
+
+def test_a_chat_has_nothing_of_a_deleted_one_of_the_same_name(zot):
+    configure(zot, AGENTS)
+    (client := Web(zot).follow(chat="notes", agent="reader")).prompt("hi")
+    client.ok("set_tools", enabled=False)
+    client.ok("open_session", agent="")
+    client.ok("delete_session", session_id=client.session_id)
+    state = state_after(client, "open_session", chat="notes")
+    assert (state["agent"], state["tags"]) == ("", [])

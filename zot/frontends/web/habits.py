@@ -6,6 +6,7 @@ must find the session as careful as it was.
 
 import os
 from collections.abc import Container, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,11 @@ from actors.failures import Failure
 from actors.ports import Tool
 from zot.config.options import Options
 from zot.config.saved import read_object, write_object
-from zot.fields import get
+from zot.fields import get, text_at
 from zot.frontends.precautions import added_precautions, applicable
 from zot.parts import Part
 from zot.runtime import Session
+from zot.sessions.store import read_head
 
 
 class _ToolsOff(Part):
@@ -41,6 +43,7 @@ class Habits:
     precautions: dict[str, Any] = field(factory=dict)
     tools_off: bool = False
     model: str = ""  # its key, if a flag or the agent would overrule the one in the session's file
+    session_id: str = ""  # once it is stored: a later chat of the same name has the same path
 
 
 class HabitFile:
@@ -51,20 +54,26 @@ class HabitFile:
 
     def of(self, session: Session) -> Habits:
         agent, model, given = session.site.options.agent, session.agent.snapshot().model, self._given
-        return Habits(
+        habits = Habits(
             agent if agent != given.agent else "",
             added_precautions(session, given),
             any(isinstance(part, _ToolsOff) for part in session.site.parts),
             model.key if (agent or given.model) and model.id != given.model else "",
         )
+        with suppress(OSError):
+            if habits != Habits() and session.path and session.path.stat().st_size:
+                return evolve(habits, session_id=session.id)
+        return habits
 
     def recall(self, path: Path) -> Habits:
+        """None of a session that was at `path` before."""
         try:
             row = get(read_object(self._path), os.path.realpath(path), dict[str, Any]())
-            precautions = applicable(get(row, "precautions", dict[str, Any]()), self._given)
-            return Habits(get(row, "agent", ""), precautions, get(row, "tools_off", False), get(row, "model", ""))
+            had = self._read(row)
         except ValueError as error:
             raise Failure(f"{self._path}: {error}; mend or delete it") from None
+        head = read_head(path)
+        return had if had.session_id in ("", head and text_at(head.meta, "id")) else Habits()
 
     def keep(self, path: Path, habits: Habits, live: Container[Path]) -> None:
         """Those of sessions that are gone are dropped. One that is `live` may have no file yet."""
@@ -75,6 +84,11 @@ class HabitFile:
     def copy(self, source: Path, target: Path) -> None:
         if row := (rows := read_object(self._path)).get(os.path.realpath(source)):
             write_object(self._path, rows | {os.path.realpath(target): row})
+
+    def _read(self, row: object) -> Habits:
+        precautions = applicable(get(row, "precautions", dict[str, Any]()), self._given)
+        texts = {name: get(row, name, "") for name in ("agent", "model", "session_id")}
+        return Habits(precautions=precautions, tools_off=get(row, "tools_off", False), **texts)
 
 
 class Unmet:
