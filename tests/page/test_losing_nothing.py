@@ -110,6 +110,21 @@ def test_each_session_keeps_its_draft_through_a_restart_of_the_server(zot, web, 
     expect(window.editor).to_have_value("for the empty one")
 
 
+def test_an_empty_session_is_as_careful_after_a_restart_of_the_server(zot, web, window):
+    window.send("/yolo off")
+    expect(window("#tags")).to_have_text("ask")
+    window.send("/jail offline")
+    expect(window("#tags")).to_contain_text("offline")
+    window("#tools").click()
+    expect(window("#tools")).to_have_attribute("aria-checked", "false")
+    tags, empty = window("#tags").inner_text(), window.session_id
+    web.child.kill()
+    web.child.wait()
+    Web(zot, port=web.port)
+    expect(window.page).not_to_have_url(f"{web.origin}/#session_id={empty}")
+    assert (window("#tags").inner_text(), window("#tools").get_attribute("aria-checked")) == (tags, "false")
+
+
 def test_two_tabs_on_a_session_share_its_draft(window):
     window.talk("one")
     (other := window.page.context.new_page()).goto(window.page.url)

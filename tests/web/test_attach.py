@@ -71,6 +71,8 @@ def test_it_connects_again_after_a_kill_and_gives_back_what_was_queued(zot, web,
     server.script = [say("half ", "way", "never", hang_after=4)]
     (tui := attach(zot, web.url)).send("one", until="half way")
     unused = attach(zot, web.url)  # the server keeps no session that has had no prompt
+    unused.send("/yolo off")
+    unused.until(lambda: "ask" in unused.status.split())
     for text in ("two", "three"):
         tui.send(text, until=f"queued: {text}")
     web.child.kill()
@@ -84,7 +86,8 @@ def test_it_connects_again_after_a_kill_and_gives_back_what_was_queued(zot, web,
     tui.type(ENTER)
     tui.until(lambda: said(server.last) == ["one", "two\n\nthree\n\nfour"])
     unused.until(lambda: unused.text.count("new session") == 2)
-    unused.send("five", until="done")
+    server.script = [bash("true")]
+    unused.send("five", until="Allow bash?")
 
 
 def test_the_microphone_and_the_speaker_are_those_of_the_attached_terminal(zot, web, server, room):

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import trio
+from attrs import evolve
 
 from actors.commands import Abort, Answer, Command, Prompt, Withdraw
 from actors.failures import Failure, Refused
@@ -183,12 +184,14 @@ class RemoteSeat(Seat):
             case "user_message" | "withdrawn" | "done":
                 self._stored |= frame["type"] == "user_message"
                 self._unheard.pop(frame["prompt_id"], None)
+            case "state":
+                self._target = evolve(self._target, habits=frame["habits"])
             case "snapshot":
                 await self._give_back(frame)
                 if frame["state"]["session_id"] != self._target.session_id:
                     self._unheard.clear()  # they wait in the session that was left
                 self._stored = bool(frame["messages"])
-                self._target = self._target.at(frame["state"]["session_id"])
+                self._target = evolve(self._target.at(frame["state"]["session_id"]), habits=frame["state"]["habits"])
                 self._nursery.start_soon(self._list_commands)
                 self._snapshots += 1
                 self._joined.set()

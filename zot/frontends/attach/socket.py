@@ -29,6 +29,7 @@ class Target:
     url: SplitResult
     token: str = field(repr=False)
     session_id: str = ""
+    habits: str = ""  # of the session that was last seen, for one that takes its place
 
     @property
     def is_secure(self) -> bool:
@@ -86,7 +87,7 @@ async def _keep_probing(connection: WebSocketConnection) -> None:
 
 @asynccontextmanager
 async def connect(target: Target) -> AsyncIterator[Socket]:
-    query = urlencode({"session_id": target.session_id} if target.session_id else {})
+    query = urlencode({"session_id": target.session_id} if target.session_id else {"habits": target.habits})
     opening = open_websocket_url(
         f"{target.origin.replace('http', 'ws', 1)}/rpc?{query}",
         tls_context() if target.is_secure else None,

@@ -145,7 +145,8 @@ class Client(Rpc):
 
     def _state(self, now: e.Snapshot) -> Frame:
         state = state_of(self._session, now)
-        return frames.state_object(evolve(state, cwd="", place="", agent="") if self._bare else state)
+        state = evolve(state, cwd="", place="", agent="") if self._bare else state
+        return frames.state_object(state) | {"habits": self._library.habits_of(self._session)}
 
     async def _get_state(self, request: Frame) -> Frame:
         return await super()._get_state(request) | ({"cwd": "", "session_file": None} if self._bare else {})

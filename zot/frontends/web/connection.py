@@ -36,7 +36,7 @@ class Connection:
         try:
             wanted = await library.wanted(dict(self._socket.query_params))
             dialog = SocketDialog(send, "", {})
-            async with open_desk(evolve(options, **wanted), dialog, host.hold) as desk, open_nursery() as nursery:
+            async with open_desk(evolve(options, **wanted), dialog, library.hold) as desk, open_nursery() as nursery:
                 desk.release = host.release
                 client = (Guest if options.bare else Client)(desk, library, send, nursery)
                 client.offer(voices.handlers(client, send))

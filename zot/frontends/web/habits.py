@@ -4,6 +4,7 @@ Nobody sees a session close, and a page connects again by itself to a server tha
 must find the session as careful as it was.
 """
 
+import json
 import os
 from collections.abc import Container, Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ from typing import Any
 from attrs import asdict, evolve, field, frozen
 
 from actors.commands import SetModel
-from actors.failures import Failure
+from actors.failures import Failure, Refused
 from actors.ports import Tool
 from zot.config.options import Options
 from zot.config.saved import read_object, write_object
@@ -84,6 +85,16 @@ class HabitFile:
     def copy(self, source: Path, target: Path) -> None:
         if row := (rows := read_object(self._path)).get(os.path.realpath(source)):
             write_object(self._path, rows | {os.path.realpath(target): row})
+
+    def as_text(self, session: Session) -> str:
+        """For a client to hold: an empty session is not stored, and its habits must pass to the one in its place."""
+        return json.dumps(asdict(evolve(self.of(session), session_id="")))
+
+    def from_text(self, text: str) -> Habits:
+        try:
+            return self._read(json.loads(text))
+        except ValueError as error:
+            raise Refused(f"habits must be as a state had them: {error}") from None
 
     def _read(self, row: object) -> Habits:
         precautions = applicable(get(row, "precautions", dict[str, Any]()), self._given)

@@ -76,9 +76,9 @@ class Host:
         self._counts = Counter[Path]()  # by store
 
     @asynccontextmanager
-    async def hold(self, options: Options) -> AsyncIterator[Session]:
-        """An `Opener`. For a session that is live already, only the options that name it count."""
-        live = await self._take(options)
+    async def hold(self, options: Options, habits: Habits | None = None) -> AsyncIterator[Session]:
+        """An `Opener`. For a live session, only the options that name it count. A new one gets `habits`."""
+        live = await self._take(options, habits)
         try:
             yield live.session
         finally:
@@ -105,16 +105,16 @@ class Host:
             raise Refused("that session is at work, or open in another window")
         await self.close(path)
 
-    async def _take(self, options: Options) -> Live:
+    async def _take(self, options: Options, habits: Habits | None) -> Live:
         """The caller is counted among its holders."""
         if (path := chosen_file(options)) is None:
-            return await self._open(options)
+            return await self._open(options, habits)
         key = _key(path)
         while (live := self._live.get(key)) is None or live.life.cancel_called:
             if not (change := live.closed if live else self._opening.get(key)):
                 self._opening[key] = trio.Event()
                 try:
-                    return await self._open(evolve(options, session=path))
+                    return await self._open(evolve(options, session=path), habits)
                 finally:
                     self._opening.pop(key).set()
             await change.wait()
@@ -123,7 +123,7 @@ class Host:
         live.holders += 1
         return live
 
-    async def _open(self, options: Options) -> Live:
+    async def _open(self, options: Options, habits: Habits | None) -> Live:
         most = MAX_LIVE_FOR_GUEST if options.bare else MAX_LIVE
         while self._counts[options.store] >= most:
             if not (spare := next((live for live in self.of(options.store) if not live.in_use), None)):
@@ -131,13 +131,13 @@ class Host:
             spare.life.cancel()
             await spare.closed.wait()
         self._counts[options.store] += 1
-        live: Live = await self._nursery.start(self._run, options)
+        live: Live = await self._nursery.start(self._run, options, habits)
         return live
 
-    async def _run(self, options: Options, task_status: trio.TaskStatus[Live]) -> None:
+    async def _run(self, options: Options, habits: Habits | None, task_status: trio.TaskStatus[Live]) -> None:
         live = None
         try:
-            async with self._session(options) as opened, open_nursery() as nursery:
+            async with self._session(options, habits) as opened, open_nursery() as nursery:
                 assert opened.session.path
                 self._live[key := _key(opened.session.path)] = live = opened
                 task_status.started(live)
@@ -160,11 +160,13 @@ class Host:
                 live.closed.set()
 
     @asynccontextmanager
-    async def _session(self, options: Options) -> AsyncIterator[Live]:
+    async def _session(self, options: Options, habits: Habits | None) -> AsyncIterator[Live]:
         """With the habits that it had. A stored one takes no agent or model from the session that a desk has left."""
-        if options.session and read_head(Path(options.session)) and not options.overrule:
+        is_stored = options.session and read_head(Path(options.session))
+        if is_stored and not options.overrule:
             options = evolve(options, **{name: getattr(self._given, name) for name in CHOICES})
-        had = self.habits.recall(Path(options.session)) if options.session and not options.bare else Habits()
+        noted = self.habits.recall(Path(options.session)) if options.session and not options.bare else Habits()
+        had = habits if habits and not is_stored else noted
         options = evolve(options, **had.precautions)
         agent = had.agent if had.agent and not options.overrule else options.agent
         unmet: list[str] = []
@@ -179,7 +181,7 @@ class Host:
                 set_tools(session, False)  # the agent's policy is gone with it
                 unmet += ("agent", "tools_off", "model")
             unmet += await take_up(session, had)
-            kept = had if session.path == options.session else Habits()  # it may have gone on in a fork
+            kept = noted if session.path == options.session else Habits()  # it may have gone on in a fork
             yield Live(session, kept, Unmet(unmet, had, self.habits.of(session)))
 
     async def _keep_up(self, key: Path, live: Live) -> None:

@@ -1,6 +1,6 @@
 """The commands that list, open and manage one person's sessions. They take ids and names, and never a path."""
 
-from contextlib import closing
+from contextlib import AbstractAsyncContextManager, closing
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,10 @@ from actors.failures import Refused
 from zot.config.options import Options
 from zot.display import one_line, tilde
 from zot.fields import get
+from zot.frontends.web.habits import Habits
 from zot.frontends.web.host import Host
 from zot.frontends.wire import Frame
+from zot.runtime import Session
 from zot.sessions import export, store
 from zot.sessions.chats import chat_path, chats
 from zot.sessions.file import SessionFile
@@ -22,19 +24,30 @@ from zot.sessions.listing import list_sessions
 class Library:
     def __init__(self, host: Host, options: Options) -> None:
         self._host, self._options, self._store = host, options, options.store
+        self._inherited: Habits | None = None  # for the session that was last wanted
+
+    def hold(self, options: Options) -> AbstractAsyncContextManager[Session]:
+        """An `Opener`."""
+        habits, self._inherited = self._inherited, None
+        return self._host.hold(options, habits)
+
+    def habits_of(self, session: Session) -> str:
+        return "" if self._options.bare else self._host.habits.as_text(session)
 
     async def wanted(self, request: Frame) -> dict[str, Any]:
         """The options for the session that `request` names: by `session_id`, by `chat`, or a new one."""
         id, chat = get(request, "session_id", ""), get(request, "chat", "")
         chosen: dict[str, Any] = {name: get(request, name, "") for name in ("cwd", "agent") if name in request}
-        if chosen and self._options.bare:
+        habits = get(request, "habits", "")
+        if (chosen or habits) and self._options.bare:
             raise Refused("this account can only chat")
         chosen["overrule"] = "agent" in chosen
-        if not (id or chat):
-            return chosen
-        path = chat_path(self._store, chat) if chat else await self._find(id)
-        place = {} if self._options.bare else {"cwd": store.folder_of(path, self._options.cwd)}
-        return {"session": path, **place, **chosen}
+        if id or chat:
+            path = chat_path(self._store, chat) if chat else await self._find(id)
+            place = {} if self._options.bare else {"cwd": store.folder_of(path, self._options.cwd)}
+            chosen = {"session": path, **place, **chosen}
+        self._inherited = self._host.habits.from_text(habits) if habits else None
+        return chosen
 
     async def list(self, request: Frame) -> Frame:
         found = await run_sync(list_sessions, self._store, None, abandon_on_cancel=True)

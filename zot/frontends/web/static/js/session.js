@@ -22,7 +22,7 @@ export class Session {
     this.#person = person;
     this.link.on({
       snapshot: (snapshot) => this.#arrive(snapshot),
-      state: (state) => (this.state = state),
+      state: (state) => this.#hold(state),
       user_message: () => (this.isEmpty = false),
       offline: () => this.#offline(),
       refused: ({ message }) => this.#refused(message),
@@ -48,7 +48,15 @@ export class Session {
 
   #wanted() {
     this.#sought = inAddress();
-    return this.#sought && !this.#isLost ? { session_id: this.#sought } : this.#opening;
+    if (this.#sought && !this.#isLost) return { session_id: this.#sought };
+    const { session_id, habits } = JSON.parse(sessionStorage.getItem("zot.habits")) ?? {};
+    return session_id === this.#sought ? { ...this.#opening, habits } : this.#opening;
+  }
+
+  /** If the session is lost, the one in its place is to be as careful, also after a reload. */
+  #hold(state) {
+    this.state = state;
+    sessionStorage.setItem("zot.habits", JSON.stringify({ session_id: state.session_id, habits: state.habits }));
   }
 
   #arrive({ state, messages }) {
