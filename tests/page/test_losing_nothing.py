@@ -3,6 +3,7 @@ import io
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.support.program import wait_until
 from tests.support.server import Reply, bash, images_in, said, say
 from tests.support.web import Web
 
@@ -176,3 +177,18 @@ def test_stopping_gives_back_what_a_command_or_another_viewer_queued(web, window
     expect(window.editor).to_have_value("four")
     window.editor.press("Escape")
     expect(window.editor).to_have_value("/study the parser\n\ntwo\n\nthree\n\nfour")
+
+
+def test_a_prompt_that_comes_before_the_first_snapshot_is_drawn_once(web, visit):
+    client = web.follow()
+    delay = """{
+      const send = WebSocket.prototype.send;
+      WebSocket.prototype.send = function (text) {
+        window.go = () => ((WebSocket.prototype.send = send), this.send(text));
+      };
+    }"""
+    window = visit(f"{web.url}#session_id={client.session_id}", script=delay)
+    wait_until(lambda: window.page.evaluate("'go' in window"))
+    client.prompt("early")
+    window.page.evaluate("go()")
+    expect(window.ready()(".prompt")).to_have_text("early")

@@ -1,4 +1,9 @@
+import json
 import signal
+from contextlib import suppress
+
+import trio
+from trio_websocket import ConnectionClosed, serve_websocket
 
 from tests.support.pictures import noise
 from tests.support.server import Call, Reply, bash, images_in, said, say, use
@@ -120,3 +125,39 @@ def test_what_goes_wrong_is_said(zot, web):
     }.items():
         (tui := attach(zot, *words, ready=False, size=(200, 20))).see(complaint)
         assert tui.exited() == 1
+
+
+async def with_a_server_that_says(answers, check):
+    """It sends `answers[type]` for each command, and `check` gets its address."""
+
+    async def serve(request):
+        socket = await request.accept()
+        with suppress(ConnectionClosed):
+            while command := json.loads(await socket.get_message()):
+                for frame in answers[command["type"]]:
+                    await socket.send_message(json.dumps(frame | {"id": command.get("id")}))
+
+    async with trio.open_nursery() as nursery:
+        listening = await nursery.start(serve_websocket, serve, "127.0.0.1", 0, None)
+        await trio.to_thread.run_sync(check, f"http://127.0.0.1:{listening.port}/?token=x")
+        nursery.cancel_scope.cancel()
+
+
+async def test_a_newer_server_s_keys_and_early_events_are_ignored_and_an_older_server_is_named(zot, web):
+    early = (client := web.connect()).prompt("early")
+    snapshot = client.talk("follow")[-2]
+    listed = client.ask("get_commands")
+    for command in listed["data"]["commands"]:
+        command["colour"] = "red"
+
+    def works(address):
+        tui = attach(zot, address)
+        tui.until(lambda: tui.type(ctrl("u"), "/mode") or "switch model" in tui.screen)
+
+    def refuses(address):
+        (tui := attach(zot, address, ready=False, size=(200, 20))).see("too old for this one; upgrade it")
+        assert tui.exited() == 1
+
+    await with_a_server_that_says({"follow": [*early, snapshot], "get_commands": [listed]}, works)
+    del snapshot["state"]["habits"], snapshot["prompt_ids"]
+    await with_a_server_that_says({"follow": [snapshot]}, refuses)

@@ -7,6 +7,7 @@ import trio
 
 from actors.mailbox import open_nursery
 from zot.dialog import Dialog, Dismissed, Item
+from zot.frontends.attach.frames import to_value
 from zot.frontends.wire import Frame
 
 Put = Callable[[Frame], Awaitable[None]]
@@ -48,7 +49,7 @@ async def _answer(question: Frame, dialog: Dialog, put: Put, scope: trio.CancelS
     title, usual, action, value = question["title"], question["value"], "", None
     with scope:
         with suppress(Dismissed):
-            items = [Item(**item) for item in question.get("items", ())]
+            items = [to_value(Item, item) for item in question.get("items", ())]
             if "items" not in question:
                 value = await dialog.ask(title, default=usual, secret=question["secret"])
             elif question["actions"]:

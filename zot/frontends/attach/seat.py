@@ -137,7 +137,7 @@ class RemoteSeat(Seat):
     async def _list_commands(self) -> None:
         with suppress(Failure):  # a guest has none
             listed = (await self._ask({"type": "get_commands"}))["commands"]
-            commands = [Slash(**fields, run=partial(self._run, fields["name"])) for fields in listed]
+            commands = [frames.to_value(Slash, one | {"run": partial(self._run, one["name"])}) for one in listed]
             self._commands = {name: command for command in commands for name in (command.name, *command.aliases)}
 
     async def _run(self, name: str, dialog: Dialog, words: str) -> None:
@@ -160,10 +160,16 @@ class RemoteSeat(Seat):
         """Until the connection is lost."""
         self._in_doubt = list(self._unheard)
         try:
-            async with connect(self._target) as self._socket:
-                await self._try_to_put({"type": "follow", "max_bytes": MAX_HISTORY})
+            async with connect(self._target) as socket:
+                await socket.send({"type": "follow", "max_bytes": MAX_HISTORY})
+                while (frame := await socket.receive())["type"] != "snapshot":
+                    pass  # it is not in the form for screens, and the snapshot will have what it tells
+                if "habits" not in frame["state"]:
+                    raise Failure(f"the zot at {self._target.origin} is too old for this one; upgrade it")
+                self._socket = socket
                 while True:
-                    await self._route(await self._socket.receive())
+                    await self._route(frame)
+                    frame = await socket.receive()
         except Unreachable:
             if not self._snapshots:
                 raise

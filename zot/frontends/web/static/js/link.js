@@ -78,13 +78,14 @@ export class Link {
     const address = new URL(`rpc?${new URLSearchParams({ token: token(), ...this.#wanted() })}`, location);
     address.protocol = address.protocol.replace("http", "ws");
     const socket = (this.#socket = new WebSocket(address));
-    let cause = "";
+    let [cause, isFollowing] = ["", false];
     socket.onopen = () => this.ask("follow", PAGE).catch(() => {}); // `onclose` deals with that
     socket.onmessage = ({ data }) => {
       const frame = JSON.parse(data);
       this.#silence = 0;
       if (frame.type === "error") cause = frame.message;
-      this.#receive(frame);
+      isFollowing ||= frame.type === "snapshot"; // earlier events are not in the form for screens, and it covers them
+      if (isFollowing || frame.type === "response") this.#receive(frame);
     };
     socket.onclose = ({ code }) => {
       this.#drop();
