@@ -148,6 +148,16 @@ def test_a_broken_reply_is_void_and_a_failed_turn_can_be_tried_again(window, ser
     assert said(server.last) == ["go"]
 
 
+def test_a_failed_compaction_is_no_turn_to_try_again(window, server):
+    for text in ("one", "two"):
+        window.talk(text)
+    server.script = [Reply(status=400, error="no good")]
+    for step in (lambda: window.send("/compact"), window.reload):
+        step()
+        expect(window(".remark.error")).to_contain_text("no good")
+        expect(window.button("Try again")).to_have_count(0)
+
+
 def test_a_first_prompt_that_never_arrived_comes_back_in_a_later_visit(server, visit, line):
     window = visit(line.url).ready()
     line.is_deaf = True

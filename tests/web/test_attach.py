@@ -69,7 +69,14 @@ def test_leaving_does_not_stop_the_work_and_a_browser_can_answer(zot, server):
 def test_one_who_comes_later_learns_why_the_last_turn_failed(zot, web, server):
     server.script = [Reply(status=400, error="no good")]
     (client := web.follow()).prompt("go")
-    attach(zot, web.url, f"--resume={client.session_id}", size=(200, 20)).see("did not finish", "no good")
+    (tui := attach(zot, web.url, f"--resume={client.session_id}", size=(200, 20))).see("no good")
+    assert tui.text.count("/retry") == 1
+    client.prompt("again")
+    server.script = [Reply(status=400, error="no summary")]
+    client.send("compact")
+    client.until("done")
+    (tui := attach(zot, web.url, f"--resume={client.session_id}", size=(200, 20))).see("no summary")
+    assert "/retry" not in tui.text
 
 
 def test_it_connects_again_after_a_kill_and_gives_back_what_was_queued(zot, web, server):

@@ -1,11 +1,12 @@
 """What a screen shows of a session, beside its transcript."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from actors import events as e
 from actors.commands import Level, Work
-from actors.messages import ModelInfo, Usage
+from actors.messages import Message, ModelInfo, Usage
 from actors.values import frozen
 from zot.display import plural, tilde
 from zot.runtime import Session
@@ -54,6 +55,12 @@ def backlog_of(session: Session, now: e.Snapshot) -> list[e.Event]:
     """The events that take one who has drawn the messages to the present."""
     running = [e.Started(now.running)] if now.running else []
     return [*map(e.Notice, session.notices), *running, *now.unfinished, *now.approvals]
+
+
+def awaits_reply(messages: Sequence[Message]) -> bool:
+    """Whether there is a turn to take up. A compaction that failed leaves none, nor does a prompt that was refused."""
+    spoken = (message for message in reversed(messages) if message.role != "user" or message.is_prompt)
+    return next((message.role != "assistant" for message in spoken), False)
 
 
 def _branch(cwd: Path) -> str:

@@ -84,7 +84,7 @@ def catching_up(snapshot: Frame) -> list[e.Event]:
     if earlier := snapshot["earlier"]:
         notices.append(f"{plural(earlier, 'earlier message')} not fetched; /export writes the whole session")
     if error := (snapshot["ended"] or {}).get("error"):
-        notices.append(f"the last turn did not finish: {error}; /retry takes it up")
+        notices.append(error)
     return [*map(e.Notice, notices), *filter(None, map(to_event, snapshot["backlog"]))]
 
 

@@ -17,7 +17,7 @@ from actors.messages import Message
 from zot import __version__
 from zot.display import one_line
 from zot.frontends.seat import Seat, Viewer
-from zot.frontends.state import STREAMING, State
+from zot.frontends.state import STREAMING, State, awaits_reply
 from zot.frontends.tui.input.files import Files
 from zot.frontends.tui.overlays.approval import Approval
 from zot.frontends.tui.overlays.panel import Panel
@@ -54,7 +54,7 @@ class Follower(Viewer):
         window.transcript.add(Remark(f"zot {__version__} · {about} · /help", "muted"))
         window.transcript.replay(messages)
         window.transcript.expect(messages[-1].calls if messages else ())
-        if messages and not state.running and (messages[-1].role == "tool" or messages[-1].is_prompt):
+        if not state.running and awaits_reply(messages):
             window.transcript.add(Remark("That turn was cut short; /retry takes it up.", "muted"))
         self._joining = True
 

@@ -15,7 +15,7 @@ from actors.messages import Message
 from zot.desk import Desk
 from zot.fields import get
 from zot.frontends.rpc import LATER, Rpc
-from zot.frontends.state import STREAMING, backlog_of, state_of
+from zot.frontends.state import STREAMING, awaits_reply, backlog_of, state_of
 from zot.frontends.web import frames
 from zot.frontends.web.history import Paging, paging_in, prompt_ids
 from zot.frontends.web.library import Library
@@ -115,7 +115,10 @@ class Client(Rpc):
         self.forward(self._watch.take())
 
     def _frames(self, event: e.Event) -> Iterable[Frame]:
-        return frames.frames(event, self._session.id) if self._following else super()._frames(event)
+        if not self._following:
+            return super()._frames(event)
+        more = {"awaits_reply": awaits_reply(self._agent.snapshot().messages)} if isinstance(event, e.Done) else {}
+        return (frame | more if frame["type"] == "done" else frame for frame in frames.frames(event, self._session.id))
 
     async def _follow(self, request: Frame) -> None:
         self._paging = paging_in(request)
@@ -139,6 +142,7 @@ class Client(Rpc):
                 **self._paging.page(now.messages, len(now.messages)),
                 "prompt_ids": prompt_ids(now.messages),
                 "ended": now.ended and {"reason": now.ended.reason, "error": now.ended.error},
+                "awaits_reply": awaits_reply(now.messages),
                 "backlog": [frame for event in _joined(backlog) for frame in self._frames(event)],
             }
         )

@@ -9,8 +9,6 @@ import { Scroller } from "./scroller.js";
 
 const WRITERS = { text: Reply, reasoning: Thought };
 
-const wantsReply = ({ role, meta }) => role === "tool" || (role === "user" && !(meta.note ?? meta.compaction));
-
 export class Transcript {
   scroller = new Scroller();
   #list = byId("transcript");
@@ -70,7 +68,7 @@ export class Transcript {
     this.#list.append(remark(...parts));
   }
 
-  #start({ state, messages, earlier, ended }) {
+  #start({ state, messages, earlier, ended, awaits_reply }) {
     const isSame = state.session_id === this.#id;
     const place = isSame && !this.scroller.isFollowing && [this.#first, byId("view").scrollTop];
     [this.#id, this.#streamed, this.#unmade, this.#notes] = [state.session_id, [], [], []];
@@ -79,8 +77,8 @@ export class Transcript {
     this.#calls.clear();
     fill(this.#list);
     this.#prepend({ messages, earlier });
-    if (ended) this.#sayHow(ended);
-    else if (!state.running && messages.length && wantsReply(messages.at(-1))) {
+    if (ended) this.#sayHow({ ...ended, awaits_reply });
+    else if (!state.running && awaits_reply) {
       this.#say("muted", "This turn ended without a reply.", this.#again());
     }
     this.#list.append(...this.#passing);
@@ -195,16 +193,16 @@ export class Transcript {
     this.#calls.delete(result.id);
   }
 
-  #done({ reason, error }) {
+  #done(done) {
     this.#endStep(false);
-    this.#sayHow({ reason, error });
-    announce(reason === "aborted" ? "Stopped." : this.#lastReply);
+    this.#sayHow(done);
+    announce(done.reason === "aborted" ? "Stopped." : this.#lastReply);
     this.#lastReply = "";
   }
 
-  #sayHow({ reason, error }) {
+  #sayHow({ reason, error, awaits_reply }) {
     if (reason === "aborted") this.#say("muted", "Stopped.");
-    else if (error) this.#say("error", error, reason === "error" && this.#again());
+    else if (error) this.#say("error", error, reason === "error" && awaits_reply && this.#again());
   }
 
   #again() {
