@@ -21,6 +21,7 @@ conversation. Cover, under short headings:
 - what has been done and found, with exact paths, names, commands and errors
 - what was tried and did not work"""
 SHORTEST_QUOTE = 300  # characters
+MAX_PROMPT_IDS = 1_000
 MAX_FILES = 200
 
 
@@ -80,7 +81,18 @@ def compose(account: str, dropped: Sequence[Message], jobs: Sequence[str], archi
     text = "\n\n".join([account, *(f"### {title}\n" + "\n".join(lines) for title, lines in sections.items() if lines)])
     before = str(tokens.of_messages(dropped))
     meta = {"compaction": "true", "tokens_before": before, "said": json.dumps(said), "files": json.dumps(files)}
-    return Message("user", (Text(HEADING + text),), meta)
+    return Message("user", (Text(HEADING + text),), meta | {"ids": json.dumps(prompt_ids(dropped))})
+
+
+def prompt_ids(messages: Sequence[Message]) -> list[str]:
+    """The latest, with those that a summary replaces. By these, a client that was cut off tells what has arrived."""
+    ids: list[str] = []
+    for message in messages:
+        if "id" in message.meta:
+            ids.append(message.meta["id"])
+        elif "ids" in message.meta:
+            ids += _carried(message, "ids")
+    return ids[-MAX_PROMPT_IDS:]
 
 
 def clip(text: str, limit: int | None) -> str:

@@ -253,3 +253,14 @@ def test_a_chat_has_nothing_of_a_deleted_one_of_the_same_name(zot):
     client.ok("delete_session", session_id=client.session_id)
     state = state_after(client, "open_session", chat="notes")
     assert (state["agent"], state["tags"]) == ("", [])
+
+
+def test_a_client_that_was_cut_off_finds_its_prompt_s_id_after_compactions_and_a_restart(zot, server):
+    client, ids = (web := Web(zot)).follow(), [f"p{n}" for n in range(6)]
+    for id in ids:
+        client.prompt("go", prompt_id=id)
+        if id in ("p2", "p5"):
+            client.send("compact")
+            assert client.until("done")[-1]["reason"] == "end"
+    snapshot = restarted(web).follow(session_id=client.session_id).snapshot
+    assert snapshot["prompt_ids"] == ids and len(snapshot["messages"]) < 6

@@ -12,12 +12,13 @@ from actors.broadcast import FellBehind
 from actors.commands import new_id
 from actors.failures import Refused, explain
 from actors.messages import Message
+from actors.summary import prompt_ids
 from zot.desk import Desk
 from zot.fields import get
 from zot.frontends.rpc import LATER, Rpc
 from zot.frontends.state import STREAMING, awaits_reply, backlog_of, state_of
 from zot.frontends.web import frames
-from zot.frontends.web.history import Paging, paging_in, prompt_ids
+from zot.frontends.web.history import Paging, paging_in
 from zot.frontends.web.library import Library
 from zot.frontends.wire import Frame
 

@@ -11,8 +11,6 @@ from zot.frontends.web.frames import message_object
 from zot.frontends.wire import Frame
 from zot.text import json_bytes
 
-MAX_PROMPT_IDS = 1_000
-
 
 @frozen
 class Paging:
@@ -35,8 +33,3 @@ def paging_in(request: Frame) -> Paging:
     if min(limits) < 0:
         raise ValueError("max_messages and max_bytes cannot be negative")
     return Paging(*(limit or math.inf for limit in limits))
-
-
-def prompt_ids(messages: Sequence[Message]) -> list[str]:
-    """By these, a client that was cut off tells which of its prompts have arrived."""
-    return [message.meta["id"] for message in messages if "id" in message.meta][-MAX_PROMPT_IDS:]
