@@ -114,8 +114,8 @@ def test_each_session_keeps_its_draft_through_a_restart_of_the_server(zot, web, 
 def test_an_empty_session_is_as_careful_after_a_restart_of_the_server(zot, web, window):
     window.send("/yolo off")
     expect(window("#tags")).to_have_text("ask")
-    window.send("/jail offline")
-    expect(window("#tags")).to_contain_text("offline")
+    window.send("/jail")
+    expect(window("#tags")).to_contain_text("jail")
     window("#tools").click()
     expect(window("#tools")).to_have_attribute("aria-checked", "false")
     tags, empty = window("#tags").inner_text(), window.session_id
