@@ -1,7 +1,10 @@
 import json
+import math
 import signal
 from contextlib import suppress
+from functools import partial
 
+import pytest
 import trio
 from trio_websocket import ConnectionClosed, serve_websocket
 
@@ -10,6 +13,7 @@ from tests.support.server import Call, Reply, bash, images_in, said, say, use
 from tests.support.terminal import ENTER, ESC, Terminal, ctrl
 from tests.support.web import Web
 from tests.voice.test_program import room as room
+from zot.frontends.attach.socket import Unreachable, connect, target_of
 
 
 def attach(zot, *words, **options):
@@ -168,3 +172,13 @@ async def test_a_newer_server_s_keys_and_early_events_are_ignored_and_an_older_s
     await with_a_server_that_says({"follow": [*early, snapshot], "get_commands": [listed]}, works)
     del snapshot["state"]["habits"], snapshot["prompt_ids"]
     await with_a_server_that_says({"follow": [snapshot]}, refuses)
+
+
+async def test_a_far_end_that_hangs_up_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr("zot.frontends.attach.socket.PATIENCE", math.inf)
+    async with trio.open_nursery() as nursery:
+        (listener,) = await nursery.start(partial(trio.serve_tcp, trio.aclose_forcefully, 0, host="127.0.0.1"))
+        with pytest.raises(Unreachable, match="cannot connect"), trio.fail_after(60):
+            async with connect(target_of(f"127.0.0.1:{listener.socket.getsockname()[1]}/?token=x")):
+                pass
+        nursery.cancel_scope.cancel()

@@ -1,13 +1,20 @@
 """The WebSocket to `zot web`: its address, and frames both ways."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from typing import cast
 from urllib.parse import SplitResult, parse_qs, urlencode
 
 import trio
 from attrs import evolve, field, frozen
-from trio_websocket import ConnectionClosed, ConnectionRejected, HandshakeError, WebSocketConnection, open_websocket_url
+from trio_websocket import (
+    ConnectionClosed,
+    ConnectionRejected,
+    HandshakeError,
+    WebSocketConnection,
+    connect_websocket_url,
+)
 
 from actors.failures import Failure
 from actors.mailbox import open_nursery
@@ -17,7 +24,7 @@ from zot.http import is_loopback, parse_url, tls_context
 from zot.text import json_bytes
 
 MAX_MESSAGE = 1024 * 1024 * 1024  # a snapshot is as large as its largest message
-PROBE_EVERY = 15  # seconds
+PROBE_EVERY = PATIENCE = 15  # seconds
 
 
 class Unreachable(Failure):
@@ -85,21 +92,45 @@ async def _keep_probing(connection: WebSocketConnection) -> None:
             await connection.pong()
 
 
+@frozen
+class _Reading:
+    """Runs the library's reader. If that ends before the handshake does, the library would go on waiting for it."""
+
+    nursery: trio.Nursery
+    handshake: trio.CancelScope
+
+    def start_soon(self, read: Callable[[], Awaitable[None]]) -> None:
+        async def run() -> None:
+            await read()
+            self.handshake.cancel()
+
+        self.nursery.start_soon(run)
+
+
+async def _open(target: Target, nursery: trio.Nursery) -> WebSocketConnection:
+    query = urlencode({"session_id": target.session_id} if target.session_id else {"habits": target.habits})
+    with trio.move_on_after(PATIENCE) as handshake:
+        return await connect_websocket_url(
+            cast(trio.Nursery, _Reading(nursery, handshake)),
+            f"{target.origin.replace('http', 'ws', 1)}/rpc?{query}",
+            tls_context() if target.is_secure else None,
+            extra_headers=[(b"authorization", f"Bearer {target.token}".encode())],
+            max_message_size=MAX_MESSAGE,
+        )
+    raise Unreachable(f"cannot connect to {target.origin}: it did not answer")
+
+
 @asynccontextmanager
 async def connect(target: Target) -> AsyncIterator[Socket]:
-    query = urlencode({"session_id": target.session_id} if target.session_id else {"habits": target.habits})
-    opening = open_websocket_url(
-        f"{target.origin.replace('http', 'ws', 1)}/rpc?{query}",
-        tls_context() if target.is_secure else None,
-        extra_headers=[(b"authorization", f"Bearer {target.token}".encode())],
-        max_message_size=MAX_MESSAGE,
-        connect_timeout=15,
-        disconnect_timeout=1,
-    )
     try:
-        async with opening as connection, open_nursery() as nursery:
+        async with open_nursery() as nursery:
+            connection = await _open(target, nursery)
             nursery.start_soon(_keep_probing, connection)
-            yield Socket(connection, target.origin)
+            try:
+                yield Socket(connection, target.origin)
+            finally:
+                with trio.move_on_after(1):
+                    await connection.aclose()
             nursery.cancel_scope.cancel()
     except ConnectionRejected as rejection:
         if rejection.status_code in (401, 403):
