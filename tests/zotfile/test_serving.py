@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.editors.test_acp import Wire
-from tests.support.server import bash, use
+from tests.support.server import bash, said, use
 from tests.support.terminal import ENTER
 from tests.support.web import Web
 from tests.telegram.conftest import api, bot  # noqa: F401
@@ -19,7 +19,7 @@ POLICY = '[tool_policy]\nallow_list = [{ tool = "read" }]\ndeny_list = [{ tool =
 @pytest.fixture
 def served(zot, server, owl, monkeypatch):
     """Servers start as `zot run OWL COMMAND`, and the model makes a call of each kind."""
-    ref = owl(permissions=allowing(write=["notes"]))
+    ref = owl(permissions=allowing(write=["notes"]), entry={"pre": "Look around."})
 
     def serve(command, *words, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -33,6 +33,7 @@ def served(zot, server, owl, monkeypatch):
         *(use("write", path=f"notes/{n}", content="") for n in ("never", "a")),
     ]
     yield
+    assert said(server.requests[0]) == ["Look around.\n\n---\n\ngo"]
     outside, denied, written = server.requests[3].results
     assert "may not read" in outside and "policy denies" in denied and "Created" in written
     assert (

@@ -10,7 +10,7 @@ from zot.display import one_line
 from zot.parts import Site
 from zot.zotfile.manifest import Manifest
 
-ORIGIN = "agent"
+ORIGIN, TERMINAL = "agent", "tui"
 MAX_GREETING = 1_000
 
 
@@ -28,19 +28,19 @@ class Entry(Guard):
         self._due = manifest.pre
 
     async def begin(self) -> None:
-        """A person gets the greeting, and the answer to a `pre` in words, without having to speak first."""
+        """A person gets the greeting unasked. Only the terminal sends `pre` so: a server opens sessions in passing."""
         site, manifest = self._site, self._manifest
         await site.begun.wait()
         if site.agent.snapshot().messages or not site.options.interactive:
             return
         if manifest.greeting:
             site.notify(f"{manifest.name}: {manifest.greeting[:MAX_GREETING]}")
-        if self._due and not self._due.startswith("!"):
+        if self._due and not self._due.startswith("!") and site.dialog and site.dialog.origin == TERMINAL:
             words, self._due = self._due, ""
             await site.agent.send(Prompt(words, origin=ORIGIN))
 
     async def before_prompt(self, prompt: Prompt) -> Prompt | None:
-        if prompt.origin == "tui" and prompt.text.strip() == self._manifest.default_prompt:
+        if prompt.origin == TERMINAL and prompt.text.strip() == self._manifest.default_prompt:
             prompt = evolve(prompt, images=())  # its author chose which files it mentions
         agent = self._site.agent
         if self._due.startswith("!"):  # as a note, or a summary would keep the output among the user's own words
