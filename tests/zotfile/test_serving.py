@@ -77,7 +77,21 @@ def test_a_yes_at_the_terminal_reaches_the_detached_daemon(zot, server, owl, bot
         ("owl -- web it", "web it"),
         ("owl search the web", "search the web"),
         ("web acp-x", "acp-x"),
+        ("owl --model web design", "design"),
+        ("owl --no-yolo -- web", "web"),
     ],
 )
 def test_a_prompt_is_not_taken_for_a_server(words, prompt):
     assert parse(["run", *words.split()]).prompt == prompt
+
+
+@pytest.mark.parametrize(
+    ("words", "own"),
+    [
+        ("owl --model X --no-yolo -y acp", {"login": False}),
+        ("--no-yolo owl --addr :1 -d web -m X", {"addr": ":1", "debug": True}),
+        ("owl -m X --daily-cost 2 tg --no-yolo start", {"action": "start", "daily_cost": 2}),
+    ],
+)
+def test_flags_may_stand_before_the_server(words, own):
+    assert vars(parse(["run", *words.split()])).items() >= {"ref": "owl", "model": "X", "no_yolo": True, **own}.items()

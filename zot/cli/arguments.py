@@ -168,9 +168,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _parse_run(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
-    valued = {name for action in parser._actions if action.nargs is None for name in action.option_strings}
     rest = iter(argv)
-    arguments = parser.parse_intermixed_args(list(_joined(rest, valued)))
+    arguments = parser.parse_intermixed_args(list(joined(rest, flags_of(parser))))
     if argv[:1] == arguments.words[:1] == ["rpc"] or (arguments.words == ["rpc"] and arguments.mode is None):
         arguments.mode, arguments.words = "rpc", arguments.words[1:]
     arguments.prompt = " ".join([*arguments.words, *rest])
@@ -200,12 +199,22 @@ def _settle_mode(arguments: argparse.Namespace) -> None:
         arguments.mode = arguments.mode or "print"
 
 
-def _joined(words: Iterator[str], valued: set[str]) -> Iterator[str]:
+def flags_of(parser: argparse.ArgumentParser) -> dict[str, bool]:
+    """With those of its actions, and whether each takes a value."""
+    flags: dict[str, bool] = {}
+    for action in parser._actions:
+        flags |= dict.fromkeys(action.option_strings, action.nargs is None)
+        for inner in action.choices.values() if isinstance(action, argparse._SubParsersAction) else ():
+            flags |= flags_of(inner)
+    return flags
+
+
+def joined(words: Iterator[str], flags: dict[str, bool]) -> Iterator[str]:
     """The words up to `--`, with each flag joined to its value, lest argparse take a value like `-x` for a flag."""
     for word in words:
         if word == "--":
             return
-        if word in valued:
+        if flags.get(word):
             if (value := next(words, "--")) == "--":
                 raise UsageError(f"{word} needs a value")
             yield f"{word}={value}"

@@ -10,10 +10,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 from actors.failures import Failure
-from zot.cli.arguments import ALIASES, add_run_flags, build_command_parser
+from zot.cli.arguments import ALIASES, add_run_flags, build_command_parser, flags_of, joined
 from zot.cli.flags import options_from
 from zot.config.home import make_private_folder
 from zot.dialog import Dismissed
@@ -30,7 +30,9 @@ _SWITCHES = {
     ("-y", "--yes"): "accept its permissions, for this run only",
     ("--unconfined",): "give it a shell even if this system cannot confine one",
     ("--take-over",): "with -y: let it have another source's data of that name",
+    ("-d", "--debug"): "trace requests and timings on stderr",
 }
+OWN = ("--digest", *chain(*_SWITCHES))
 
 
 def describe(parser: ArgumentParser) -> None:
@@ -41,23 +43,31 @@ def describe(parser: ArgumentParser) -> None:
     flag("--digest", metavar="sha256:HEX", help=PIN_HELP)
     for names, about in _SWITCHES.items():
         flag(*names, action="store_true", help=about)
-    flag("-d", "--debug", action="store_true", help="trace requests and timings on stderr")
     add_run_flags(parser)
 
 
 def parse_serving(argv: Sequence[str]) -> Namespace | None:
-    """The arguments of `zot run REF COMMAND ...`, if they are that. The flags of `run` may stand anywhere."""
-    own, rest, words = list[str](), list[str](), iter(argv)
-    for word in words:
-        is_own = word.partition("=")[0] in ("--digest", *chain(*_SWITCHES))
-        (own if is_own else rest).extend([word, *islice(words, word == "--digest")])
-    if len(rest) < 2 or rest[0].startswith("-") or (name := ALIASES.get(rest[1], rest[1])) not in SERVERS:
+    """The arguments of `zot run REF COMMAND ...`, if they are that. The flags of either may stand anywhere."""
+    named = (name for word in argv if (name := ALIASES.get(word, word)) in SERVERS)
+    return next(filter(None, (_parse_as(name, argv) for name in named)), None)
+
+
+def _parse_as(name: str, argv: Sequence[str]) -> Namespace | None:
+    usual, server = build_command_parser("run"), build_command_parser(name)
+    known = flags_of(usual) | flags_of(server)
+    modes = known.keys() - flags_of(server) - set(OWN)  # as in `-p web`, after these comes a prompt
+    own, flags, words = list[str](), list[str](), list[str]()
+    for word in joined(iter(argv), known):
+        if (flag := word.partition("=")[0]) in modes and len(words) < 2:
+            return None
+        (own if flag in OWN else flags if word.startswith("-") else words).append(word)
+    if len(words) < 2 or ALIASES.get(words[1], words[1]) != name:
         return None
-    served = build_command_parser(name).parse_args(rest[2:])
+    served = server.parse_args([*words[2:], *flags])
     if any(getattr(served, errand, None) for errand in ("topic", "login")) or "cwd" not in served:
         return served  # such as `tg stop`, or the `--login` that an editor adds: no agent runs
-    ours = build_command_parser("run").parse_args([rest[0], *own])
-    return Namespace(**vars(ours) | vars(served) | {"perform": partial(_serve, served.perform)})
+    ours = usual.parse_args([words[0], *own])
+    return Namespace(**vars(ours) | vars(served) | {"debug": ours.debug, "perform": partial(_serve, served.perform)})
 
 
 async def run(arguments: Namespace) -> int:
