@@ -32,10 +32,11 @@ SHAPES = {
 
 
 class Wire:
-    def __init__(self, zot, *flags, abilities=None):
+    def __init__(self, zot, *flags, abilities=None, name="some editor"):
         self.child, self.cwd = zot.start("acp", *flags, stdin=subprocess.PIPE), str(zot.work)
         self.ids, self.seen = itertools.count(1), []
-        self.hello = self.ask("initialize", protocolVersion=1, clientCapabilities=abilities)["result"]
+        about = {"clientCapabilities": abilities, "clientInfo": {"name": name, "version": "1"}}
+        self.hello = self.ask("initialize", protocolVersion=1, **about)["result"]
 
     def write(self, *messages):
         lines = (one if isinstance(one, bytes) else json.dumps({"jsonrpc": "2.0", **one}).encode() for one in messages)
@@ -283,14 +284,33 @@ def test_a_question_in_the_thread_takes_only_what_answers_it(zot, server, held):
 
 def test_notices_wait_for_a_prompt_and_so_does_the_context_that_came_with_a_command(zot, server):
     configure(zot, "[mcp_servers.half]\n")
-    wire = Wire(zot)
+    wire = Wire(zot, name="CodeCompanion.nvim")
     session = wire.open()
     wire.until("session/update")
     assert not wire.text and wire.ending(wire.prompt(session, "The rules", "/help")) == "end_turn"
     assert re.match(r"> .*MCP server is left out\n\n```\n/help", wire.text) and not server.requests
     wire.ending(wire.prompt(session, "go"))
-    wire.ending(wire.prompt(session, "/help", "The open file"))
-    assert said(server.last) == ["The rules\ngo"] and wire.text.count("list the commands") == 2
+    assert said(server.last) == ["The rules\ngo"]
+
+
+@pytest.mark.parametrize(("name", "order"), [("some editor", 1), ("CodeCompanion.nvim", -1)])
+def test_only_what_was_typed_is_a_command_or_an_answer_and_the_rest_is_sent_once(zot, server, name, order):
+    wire = Wire(zot, name=name)
+    session = wire.open()
+
+    def send(typed, added="The rules"):
+        assert wire.ending(wire.prompt(session, *(typed, added)[::order])) == "end_turn"
+        return [text for text in said(server.last) if text != "done"]
+
+    send("first")
+    assert len(send("What does this line mean?", "/clear")) == 2
+    for typed in ("/clear", "/name", "My title", "/reasoning"):
+        send(typed)
+    send("low", "The open file")
+    (prompt,) = send("go")
+    assert sorted(prompt.splitlines()) == ["The open file", "The rules", "go"]
+    assert wire.updates("config_option_update")[-1]["configOptions"][2]["currentValue"] == "low"
+    assert [each["title"] for each in wire.ask("session/list")["result"]["sessions"]] == ["My title"]
 
 
 def test_the_title_or_the_first_diff_holds_all_that_is_approved(tmp_path):

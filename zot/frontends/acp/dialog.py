@@ -28,6 +28,7 @@ class Editor:
     outlet: Outlet
     peer: Peer
     abilities: object = None
+    name: str = ""
 
     def can(self, *keys: str) -> bool:
         value = self.abilities

@@ -1,6 +1,7 @@
 """What an editor sends: a prompt's blocks, and its MCP servers."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from urllib.parse import urlsplit
 
 from actors.commands import Prompt
@@ -11,6 +12,7 @@ from zot.jsonrpc import Frame
 from zot.tools.workspace import Workspace
 
 ORIGIN = "acp"
+TYPED_LAST = ("codecompanion",)  # as their names begin
 
 
 def typed_text(blocks: Sequence[object]) -> str:
@@ -26,13 +28,16 @@ def typed_text(blocks: Sequence[object]) -> str:
     return "".join(pieces)
 
 
-def last_words(blocks: Sequence[object]) -> tuple[Sequence[object], str]:
-    """What an editor has put first, such as a project's rules, in text blocks of their own; and what was typed."""
-    if (whole := typed_text(blocks).strip()).startswith("/"):  # another editor puts its own text last
-        return (), whole
+def own_words(blocks: Sequence[object], editor: str) -> tuple[str, list[object]]:
+    """What was typed, and what the editor has added in text blocks of its own, such as a project's rules.
+
+    Nothing in the protocol tells them apart. What was typed is first, but for the editors that are known to differ.
+    """
     kinds = [text_at(block, "type") for block in blocks]
-    start = max((n for n in range(1, len(kinds)) if kinds[n - 1] == kinds[n] == "text"), default=0)
-    return blocks[:start], typed_text(blocks[start:]).strip()
+    cuts = [0, *(n for n in range(1, len(kinds)) if kinds[n - 1] == kinds[n] == "text"), len(kinds)]
+    spans = [(start, end) for start, end in pairwise(cuts) if typed_text(blocks[start:end]).strip()] or [(0, 0)]
+    start, end = spans[-1 if editor.casefold().startswith(TYPED_LAST) else 0]
+    return typed_text(blocks[start:end]).strip(), [*blocks[:start], *blocks[end:]]
 
 
 async def read_prompt(blocks: Sequence[object], workspace: Workspace) -> Prompt:

@@ -14,7 +14,7 @@ from actors.mailbox import open_nursery
 from zot import __version__
 from zot.config.options import Options
 from zot.desk import open_desk
-from zot.fields import get
+from zot.fields import get, text_at
 from zot.frontends import stdio
 from zot.frontends.acp.dialog import Editor, EditorDialog
 from zot.frontends.acp.prompts import read_servers
@@ -95,6 +95,7 @@ class _Server:
 
     async def _initialize(self, params: Frame) -> Frame:
         self._editor.abilities = params.get("clientCapabilities")  # in Lua, an empty object is a list
+        self._editor.name = text_at(params, "clientInfo", "name")
         login: Frame = {"id": "login", "name": "Log in", "description": "Run `zot auth login` in a terminal"}
         if self._editor.can("auth", "terminal"):
             login |= {"type": "terminal", "args": ["--login"]}

@@ -44,7 +44,7 @@ class Thread:
         self._updates = Updates(desk.session.cwd, self._agent.snapshot().model)
         # They wait for a prompt, as some editors drop what comes between prompts.
         self._notices = deque[e.Event](map(e.Notice, desk.session.notices), MAX_NOTICES)
-        self._context: list[object] = []  # what came along with a command, and waits for the next prompt
+        self._context: list[object] = []  # what came along with a command or an answer, and waits for the next prompt
         self._work: _Work | None = None
         self._one_at_a_time = trio.StrictFIFOLock()
         self._requests: set[trio.CancelScope] = set()  # prompts that run or wait
@@ -113,9 +113,11 @@ class Thread:
             await self._end_work()
 
     async def _see_through(self, blocks: Sequence[object], question: Question | None) -> str:
-        _, words = prompts.last_words(blocks)
+        words, added = prompts.own_words(blocks, self._editor.name)
         may_answer = question is self._dialog.question and not self._commands.split(words)
-        if not (question and may_answer and question.take(words)):
+        if question and may_answer and question.take(words):
+            self._hold(added)
+        else:
             await self._end_work()
         self._forward(self._watch.take())
         self._updates.begin_reply()
@@ -166,14 +168,14 @@ class Thread:
                 await work.over.wait()
 
     async def _begin(self, blocks: Sequence[object]) -> None:
-        before, words = prompts.last_words(blocks)
+        words, added = prompts.own_words(blocks, self._editor.name)
         if registry.split(words) and not self._commands.split(words):
             await self._offer_late_commands()
         if not (command := self._commands.split(words)):
-            context, self._context = self._context if blocks else [], []
+            context, self._context = [block for block in self._context if blocks and block not in blocks], []
             await self._agent.send(await prompts.read_prompt([*context, *blocks], self.desk.session.site.workspace))
             return
-        self._context += before
+        self._hold(added)
         try:
             await self._commands.perform(self._dialog, *command)
             self._choices.list_models()
@@ -181,6 +183,10 @@ class Thread:
             pass
         except Exception as error:
             self._write(plain(explain(error)))
+
+    def _hold(self, added: Sequence[object]) -> None:
+        """An editor may send the same again with each message."""
+        self._context += [block for block in added if block not in self._context]
 
     def _stop_reason(self) -> str:
         """`refusal` is never given: the editor would drop the turn from its thread, though the model still has it."""
