@@ -79,8 +79,8 @@ class Desk:
         """
         async with self._switching:
             old, stay = self.session, self._stay
-            usual = {"session": None, "resume": False, "overrule": same_model, "cwd": old.cwd, "agent": old.given.agent}
-            options = evolve(self.options, **usual | changes)
+            options = evolve(self.options, session=None, resume=False, cwd=old.cwd, agent=old.given.agent)
+            options = evolve(options, **{"overrule": same_model, **changes})
             stored, named = options.session is not None or options.resume, options.provider or options.model
             own_model = "agent" in changes or (stored and not (same_model or named))
             await self._open(evolve(options, **({} if own_model else self._chosen()), **self.precautions))

@@ -57,13 +57,13 @@ def _parse_as(name: str, argv: Sequence[str]) -> Namespace | None:
     known = flags_of(usual) | flags_of(server)
     modes = known.keys() - flags_of(server) - set(OWN)  # as in `-p web`, after these comes a prompt
     own, flags, words = list[str](), list[str](), list[str]()
-    for word in joined(iter(argv), known):
+    for word in joined(rest := iter(argv), known):
         if (flag := word.partition("=")[0]) in modes and len(words) < 2:
             return None
         (own if flag in OWN else flags if word.startswith("-") else words).append(word)
     if len(words) < 2 or ALIASES.get(words[1], words[1]) != name:
         return None
-    served = server.parse_args([*words[2:], *flags])
+    served = server.parse_args([*words[2:], *flags, *rest])
     if any(getattr(served, errand, None) for errand in ("topic", "login")) or "cwd" not in served:
         return served  # such as `tg stop`, or the `--login` that an editor adds: no agent runs
     ours = usual.parse_args([words[0], *own])
