@@ -8,6 +8,7 @@ import pytest
 import trio
 from trio_websocket import ConnectionClosed, serve_websocket
 
+from actors.failures import Failure
 from tests.support.pictures import noise
 from tests.support.server import Call, Reply, bash, images_in, said, say, use
 from tests.support.terminal import ENTER, ESC, Terminal, ctrl
@@ -182,3 +183,12 @@ async def test_a_far_end_that_hangs_up_is_not_waited_for(monkeypatch):
             async with connect(target_of(f"127.0.0.1:{listener.socket.getsockname()[1]}/?token=x")):
                 pass
         nursery.cancel_scope.cancel()
+
+
+async def test_the_reason_for_a_refusal_is_not_lost_to_the_client_s_first_words(web):
+    for _ in range(100):
+        async with connect(target_of(web.url).at("ffff")) as socket:
+            await socket.send({"type": "follow"})
+            assert (await socket.receive())["type"] == "error"
+            with pytest.raises(Failure, match="no session has an id"):
+                await socket.receive()

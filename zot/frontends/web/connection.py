@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import trio
 from attrs import evolve
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
 from actors.failures import Refused, explain
 from actors.mailbox import open_nursery
@@ -24,6 +24,7 @@ from zot.text import json_bytes
 
 MAX_UNSENT = 16 << 20  # bytes; a client that keeps asking and never reads has to wait in the end
 RECHECK = 5.0  # seconds, for a client whose pass may have been voided
+FIRST_WORDS = 0.5  # seconds; closing on words that are under way resets the connection, and the reason may be lost
 
 
 class Connection:
@@ -51,6 +52,9 @@ class Connection:
             pass
         except Exception as error:
             await self._socket.send_text(json_bytes({"type": "error", "message": explain(error)}).decode())
+            if self._socket.client_state is WebSocketState.CONNECTED:
+                with trio.move_on_after(FIRST_WORDS):
+                    await self._socket.receive()
             await self._socket.close(CLOSED_FOR_CAUSE)
 
     async def _read(self, client: Client) -> None:
