@@ -95,6 +95,12 @@ def test_what_cannot_work_is_refused_with_a_reason(bot, api, zot):
     assert "move it away" in bot.command("run", status=1)
 
 
+def test_the_daemon_resumes_the_session_that_is_named(bot, server, zot):
+    zot.ok("-p", "said before")
+    bot.run(f"--resume={zot.sessions()[0].stem[-8:]}").ask("and now?", "done")
+    assert b"said before" in server.last.body
+
+
 def test_the_log_is_rotated_and_followed(bot, zot, monkeypatch):
     monkeypatch.setattr(log, "MAX_LOG", 200)
     monkeypatch.setattr(logging.getLogger("zot"), "handlers", [])

@@ -163,7 +163,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
         return parse_serving(argv[1:]) or _parse_run(build_command_parser("run"), argv[1:])
     if argv and (name := ALIASES.get(argv[0], argv[0])) in COMMANDS:
-        return build_command_parser(name).parse_args(argv[1:])
+        flags = flags_of(parser := build_command_parser(name))
+        return parser.parse_args(list(joined(iter(argv[1:]), flags)) if "--resume-id" in flags else argv[1:])
     return _parse_run(build_parser(), argv)
 
 
