@@ -97,7 +97,7 @@ def test_what_cannot_work_is_refused_with_a_reason(bot, api, zot):
 
 def test_the_daemon_resumes_the_session_that_is_named(bot, server, zot):
     zot.ok("-p", "said before")
-    bot.run(f"--resume={zot.sessions()[0].stem[-8:]}").ask("and now?", "done")
+    bot.run(f"--resume={zot.sessions()[0].stem[-8:]}").ask("and now?", "echo")
     assert b"said before" in server.last.body
 
 
