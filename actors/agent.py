@@ -58,7 +58,7 @@ HOOK_PATIENCE = 30.0  # seconds for the guards' after_prompt
 
 
 @asynccontextmanager
-async def open_agent(setup: Setup) -> AsyncIterator["Agent"]:
+async def open_agent(setup: Setup) -> AsyncIterator[Agent]:
     """Run an agent and its helpers. Leaving, even by cancellation, aborts its work and waits until that is stored."""
     agent = Agent(setup)
     async with open_nursery() as nursery:
@@ -113,7 +113,7 @@ class Agent:
         """Tell the watchers of something that happened beside the agent."""
         self._events.post(event)
 
-    async def delegate(self, errand: "Errand") -> None:
+    async def delegate(self, errand: Errand) -> None:
         """Run a child agent. This is for a tool, in its own call."""
         from actors.child import run_child
 

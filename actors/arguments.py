@@ -4,12 +4,11 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from actors.failures import ToolError
 from actors.messages import Arguments, ToolSpec
 
-T = TypeVar("T")
 MAX_DEPTH = 64
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -60,7 +59,7 @@ def shape(schema: object) -> str:
     return "{" + ", ".join(fields) + "}"
 
 
-def _at(schema: object, key: str, kind: type[T]) -> T:
+def _at[T](schema: object, key: str, kind: type[T]) -> T:
     """Other people's schemas hold anything, such as `true` for a part. What is not understood allows all."""
     value = schema.get(key) if isinstance(schema, Mapping) else None
     return value if isinstance(value, kind) else kind()
@@ -81,7 +80,7 @@ def _takes_null(schema: object) -> bool:
 def _decode(text: str) -> Any:
     try:
         return _portable(json.loads(text, strict=False), MAX_DEPTH)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

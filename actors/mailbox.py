@@ -2,16 +2,13 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Generic, TypeVar
 
 import trio
 
 from actors.failures import Refused
 
-T = TypeVar("T")
 
-
-class _Letter(Generic[T]):
+class _Letter[T]:
     def __init__(self, message: T) -> None:
         self.message = message
         self.scope = trio.CancelScope()
@@ -19,7 +16,7 @@ class _Letter(Generic[T]):
         self.error: Exception | None = None
 
 
-class Mailbox(Generic[T]):
+class Mailbox[T]:
     """Carries messages to one actor, in order. It has no buffer, as every sender waits anyway."""
 
     def __init__(self) -> None:
@@ -33,7 +30,7 @@ class Mailbox(Generic[T]):
         letter = _Letter(message)
         try:
             await self._send.send(letter)
-        except (trio.ClosedResourceError, trio.BrokenResourceError):
+        except trio.ClosedResourceError, trio.BrokenResourceError:
             raise Refused("the agent has shut down") from None
         try:
             await letter.handled.wait()
@@ -61,7 +58,7 @@ class Mailbox(Generic[T]):
         self._send.close()
 
 
-async def receive_batch(channel: trio.MemoryReceiveChannel[T]) -> list[T]:
+async def receive_batch[T](channel: trio.MemoryReceiveChannel[T]) -> list[T]:
     """Wait for one item, and take all that came with it. The batch is empty at the end of the channel."""
     batch: list[T] = []
     with suppress(trio.WouldBlock, trio.EndOfChannel):

@@ -130,13 +130,13 @@ class Message:
         """Whether these are the user's own words."""
         return self.role == "user" and "note" not in self.meta and "compaction" not in self.meta
 
-    def as_shown(self) -> "Message":
+    def as_shown(self) -> Message:
         """This message as people may see it."""
         if (shown := self.meta.get("shown")) is None:
             return self
         return evolve(self, content=(Text(shown), *self.calls) if shown else self.calls)
 
-    def unsigned(self) -> "Message":
+    def unsigned(self) -> Message:
         """This message after a change to what precedes it, which voids its signatures."""
         if not any(getattr(block, "signature", "") for block in self.content):
             return self
@@ -164,11 +164,11 @@ class Usage:
     def tokens(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*map(operator.add, astuple(self), astuple(other)))
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(*map(operator.add, astuple(self), astuple(other), strict=True))
 
-    def __sub__(self, other: "Usage") -> "Usage":
-        return Usage(*map(operator.sub, astuple(self), astuple(other)))
+    def __sub__(self, other: Usage) -> Usage:
+        return Usage(*map(operator.sub, astuple(self), astuple(other), strict=True))
 
 
 @frozen

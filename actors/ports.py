@@ -89,7 +89,7 @@ class Tool(Protocol):
     read_only: bool
     external: bool = False  # it runs in a program that zot cannot confine
 
-    def resolve(self, invocation: Invocation) -> "Tool":
+    def resolve(self, invocation: Invocation) -> Tool:
         """The tool that the gate judges and runs. One that stands for others sets the arguments, and returns one.
 
         Calls are ordered before this is asked, so it may be `read_only` only if all of those are.

@@ -106,7 +106,7 @@ def clip(text: str, limit: int | None) -> str:
 def _carried(message: Message, key: str) -> list[str]:
     try:
         return [str(item) for item in json.loads(message.meta.get(key, "[]"))]
-    except (ValueError, TypeError):  # a session file can be edited by hand
+    except ValueError, TypeError:  # a session file can be edited by hand
         return []
 
 

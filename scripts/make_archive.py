@@ -24,14 +24,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-PYTHON = "3.13"
+PYTHON = (CHECKOUT / ".python-version").read_text().strip()
 OLDEST_GLIBC, OLDEST_MACOS = 28, 13  # 2.28; macOS 12 at first had no `readlink -f`
 WINDOWS = sys.platform == "win32"
 START = "from zot.cli.main import main\n\nmain()\n"
 
 # What conda-forge's Python brings and zot has no use for. The GPL covers readline and the linker.
 UNUSED_PACKAGES = re.compile(
-    r"readline|ncurses|tk|ld_impl_.*|zstd|libgcc.*|libgomp|_openmp_mutex|vcomp14|vc|ucrt|ca-certificates|tzdata"
+    r"readline|libedit|ncurses|tk|ld_impl_.*|libgcc.*|libgomp|_openmp_mutex|vcomp14|vc|ucrt|ca-certificates|tzdata"
 )
 UNUSED_FILES = re.compile(
     r"""(Library/)?(include|share|man|etc|ssl|libs|Tools|Scripts|compiler_compat|[\w-]+-conda[\w-]+)/.*

@@ -41,7 +41,7 @@ class Dialog(Protocol):
     async def table(self, rows: Sequence[Sequence[str]]) -> None:
         """Rows in aligned columns."""
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        await self.show("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+        await self.show("\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows))
 
     async def pick(self, title: str, items: Sequence[Item], current: str = "") -> str:
         """The value of the item that the person chooses."""

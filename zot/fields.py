@@ -1,12 +1,9 @@
 """Takes typed values out of parsed JSON."""
 
-from typing import TypeVar
-
-T = TypeVar("T")
 _NAMES = {str: "a string", int: "an integer", bool: "true or false", list: "a list", dict: "an object"}
 
 
-def get(source: object, key: str, default: T) -> T:
+def get[T](source: object, key: str, default: T) -> T:
     """The value under `key`, which must have the type of `default`, or `ValueError`. Null counts as absent."""
     if not isinstance(source, dict):
         raise ValueError("expected an object")

@@ -99,7 +99,7 @@ class _Writes:
     def __init__(self, pieces: Sequence[bytes]) -> None:
         self._pieces = iter(pieces)
 
-    def __aiter__(self) -> "_Writes":
+    def __aiter__(self) -> _Writes:
         return self
 
     async def __anext__(self) -> bytes:

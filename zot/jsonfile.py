@@ -22,9 +22,7 @@ def parse_object(data: bytes) -> dict[str, Any]:
     try:
         values = json.loads(text) if (text := decode(data)).strip() else {}
     except json.JSONDecodeError as error:
-        places = error.pos, len(text[: error.pos].rstrip()) - 1  # before 3.13, Python points past a spare comma
-        is_past = text.startswith(("}", "]"), error.pos)
-        fix = next((fix for slip, fix in _SLIPS.items() if re.compile(slip).match(text, places[is_past])), error.msg)
+        fix = next((fix for slip, fix in _SLIPS.items() if re.compile(slip).match(text, error.pos)), error.msg)
         raise ValueError(f"line {error.lineno}, column {error.colno}: {fix}") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None

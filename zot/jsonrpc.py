@@ -25,7 +25,7 @@ class RpcError(Failure):
         self.code, self.data = code, data
 
     @staticmethod
-    def of(error: object) -> "RpcError":
+    def of(error: object) -> RpcError:
         """From the `error` of a response."""
         given: Frame = error if isinstance(error, dict) else {"message": error}
         code = given["code"] if isinstance(given.get("code"), int) else INTERNAL_ERROR

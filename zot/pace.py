@@ -19,7 +19,7 @@ class PacedBackend(httpcore.TrioBackend):
 
 
 class _Paced(httpcore.AsyncNetworkStream):
-    _readers: ClassVar[set["_Paced"]] = set()
+    _readers: ClassVar[set[_Paced]] = set()
 
     def __init__(self, stream: httpcore.AsyncNetworkStream, tls: bool = False) -> None:
         self._stream, self._tls, self._due, self._reads = stream, tls, 0.0, 0

@@ -4,13 +4,11 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
-T = TypeVar("T")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
 
 
-def ranked(things: Iterable[T], query: str, about: Callable[[T], tuple[str, str]]) -> list[T]:
+def ranked[T](things: Iterable[T], query: str, about: Callable[[T], tuple[str, str]]) -> list[T]:
     """Those that match, the best first. `about` gives a name and a description.
 
     A rare word counts for more than a common one, and most in a name, the more so if that is short.

@@ -34,7 +34,7 @@ jobs:
       - uses: actions/setup-python@v7
         id: python
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none

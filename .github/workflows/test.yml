@@ -23,7 +23,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
@@ -34,7 +34,7 @@ jobs:
       fail-fast: false
       matrix:
         runner: [ubuntu-24.04, macos-15, windows-2025]
-        python: ["3.11", "3.12", "3.13"]
+        python: ["3.14", "3.15"]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 40
     steps:

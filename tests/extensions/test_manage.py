@@ -207,7 +207,7 @@ async def test_the_command_example(shop, server):
 
 
 async def test_the_tool_example(shop, server):
-    needs("node", "--experimental-strip-types", "-e", "")
+    needs("node", "-e", "process.exit(process.features.typescript ? 0 : 1)")
     (shop.zot.work / "a.json").write_text('{"a": [{"b": 7}]}')
     server.script = [use("json_field", path="a.json", keys=keys) for keys in (["a", "0", "b"], ["z"])]
     async with shop.open(extension_paths=[str(EXAMPLES / "json-field")]) as desk:

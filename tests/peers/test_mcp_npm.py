@@ -1,4 +1,4 @@
-"""Opt-in. These peers need Node 22, and are made to listen on loopback only.
+"""Opt-in. These peers need Node, and are made to listen on loopback only.
 
 npm install --prefix peers @modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/conformance@0.1.16
 ZOT_TEST_MCP_NPM=$PWD/peers python3 scripts/dev.py test -n0 tests/peers/test_mcp_npm.py

@@ -178,7 +178,9 @@ async def test_the_user_hears_of_what_their_own_git_would_run(house):
         await house.call(use("write", path=".git/hooks/pre-commit", content="x"))
         await house.sh("true")
         await house.sh("mv .git other && echo 'gitdir: other' > .git")
-    assert all(map(str.endswith, house.site.notices[-3:], ("fsmonitor = ./x", "hooks/pre-commit", "work/.git")))
+    assert all(
+        map(str.endswith, house.site.notices[-3:], ("fsmonitor = ./x", "hooks/pre-commit", "work/.git"), strict=True)
+    )
 
 
 def test_on_a_mac_no_other_spelling_reaches_a_secret(monkeypatch):

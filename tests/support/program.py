@@ -30,7 +30,7 @@ def is_dead(pid):
     try:
         os.kill(int(pid), 0)
         return sys.platform == "linux" and Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
-    except (ProcessLookupError, FileNotFoundError):
+    except ProcessLookupError, FileNotFoundError:
         return True
 
 

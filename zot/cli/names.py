@@ -19,7 +19,7 @@ def names_of_kind(kind: str, typed: str) -> dict[str, str]:
 
             return {f"@{name}": one_line(it.summary, 60) for name, it in Library(options, settings).named.items()}
         return dict.fromkeys(_names(kind, typed, options, settings), "")
-    except (Failure, OSError):
+    except Failure, OSError:
         return {}
 
 

@@ -6,7 +6,7 @@ and `[llm]` come after that model, and before the one last used.
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from attrs import evolve
 
@@ -19,7 +19,6 @@ from zot.config.options import Options, parse_level
 from zot.config.saved import last_choices
 from zot.config.settings import Settings
 
-T = TypeVar("T")
 DEFAULT = "default"
 
 
@@ -136,5 +135,5 @@ def _common(lists: Iterable[tuple[str, ...] | None]) -> tuple[str, ...] | None:
     return tuple(sorted(set.intersection(*given))) if given else None
 
 
-def _first(*values: T | None) -> T | None:
+def _first[T](*values: T | None) -> T | None:
     return next((value for value in values if value is not None), None)

@@ -4,7 +4,7 @@ import re
 import types
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
+from typing import Any, Literal, Union, cast, get_args, get_origin
 
 import attrs
 
@@ -13,7 +13,6 @@ from actors.values import frozen
 from zot.config.keys import Key, dotted, names_of, nearest
 from zot.text import decode
 
-T = TypeVar("T")
 Place = tuple[str | int, ...]
 NAME = "config.toml"
 MAX_BYTES = 1024 * 1024
@@ -27,7 +26,7 @@ class Layer:
     path: Path
     values: Mapping[str, Any]
 
-    def get(self, key: Key, kind: type[T]) -> T | None:
+    def get[T](self, key: Key, kind: type[T]) -> T | None:
         """The value at `key` as a `kind`, if there is one. A `Failure` says what is wrong with it.
 
         An attrs class takes the keys that it has fields for. Its validators may raise `ValueError`.
@@ -84,16 +83,16 @@ class Settings:
         """The one that wins comes first."""
         return [self.project, self.user] if self.project else [self.user]
 
-    def get(self, key: Key, kind: type[T], default: T) -> T:
+    def get[T](self, key: Key, kind: type[T], default: T) -> T:
         """The project's value, or else the user's. Ask `user` for what a project must not decide."""
         return next(self.each(key, kind), default)
 
-    def each(self, key: Key, kind: type[T]) -> Iterator[T]:
+    def each[T](self, key: Key, kind: type[T]) -> Iterator[T]:
         """The project's value and the user's, as far as they have one."""
         found = (layer.get(key, kind) for layer in self.layers)
         return (value for value in found if value is not None)
 
-    def merged(self, key: Key, kind: type[T]) -> T:
+    def merged[T](self, key: Key, kind: type[T]) -> T:
         """A table whose class has a default for every field: each key is the project's, or else the user's."""
         chosen: dict[str, object] = {}
         for layer in reversed(self.layers):

@@ -11,7 +11,7 @@ from zot.config.options import parse_level
 _POSITIVE = validators.optional(validators.gt(0))
 
 
-def _level(table: object, key: "Attribute[str | None]", word: str | None) -> None:
+def _level(table: object, key: Attribute[str | None], word: str | None) -> None:
     try:
         parse_level(word or "")
     except Failure as error:

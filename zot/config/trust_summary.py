@@ -57,14 +57,14 @@ def _manifests(folder: Path) -> list[Path]:
 def _table(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
     try:
         return dict(parse(decode(read_bytes(path))))
-    except (Failure, OSError, ValueError, TypeError, RecursionError):
+    except Failure, OSError, ValueError, TypeError, RecursionError:
         return {}
 
 
 def _describe(folder: Path, path: Path, parse: Callable[[str], Any], tell: Callable[[Any], Iterator[str]]) -> list[str]:
     try:
         lines = list(tell(parse(text))) if (text := decode(read_bytes(path)).strip()) else []
-    except (Failure, OSError, ValueError, RecursionError):
+    except Failure, OSError, ValueError, RecursionError:
         lines = ["cannot be summed up: read it yourself"]
     return [f"  {path.relative_to(folder).as_posix()}", *(f"    {line}" for line in lines)] if lines else []
 

@@ -148,5 +148,5 @@ def _read(path: Path) -> tuple[str, Survey, list[str]]:
         stored = json.loads(path.read_bytes())
         files = {name: [digest, stamp] for name, (digest, stamp) in stored["files"].items()}
         return str(stored["project"]), files, list(map(str, stored.get("safeguards", ())))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError:
         return "", {}, []

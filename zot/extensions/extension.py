@@ -30,10 +30,10 @@ class Owner(Protocol):
     async def welcome(self) -> Frame:
         """The session's share of a `hello_ack`."""
 
-    async def hear(self, extension: "Extension", frame: Frame) -> None:
+    async def hear(self, extension: Extension, frame: Frame) -> None:
         """A frame that is no registration. Raise `ValueError` if it is no good."""
 
-    def changed(self, extension: "Extension") -> None:
+    def changed(self, extension: Extension) -> None:
         """It has registered something, or has ended."""
 
     def complain(self, text: str) -> None: ...
@@ -194,5 +194,5 @@ class _Link:
 def _recall(path: Path) -> set[str] | None:
     try:
         return set(path.read_text("ascii").split()).intersection(INTERCEPTS)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

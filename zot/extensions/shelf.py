@@ -85,7 +85,7 @@ def set_enabled(options: Options, manifest: Manifest, enabled: bool) -> None:
     try:
         path = (manifest.folder / NAME).resolve()
         was, source = path.stat(), read_json(manifest.folder)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise Failure(f"{manifest.fault}; mend it, or use `zot ext remove {manifest.name}`") from None
     with keeping_trust(options.home, options.cwd) if manifest.scope == "project" else nullcontext():
         replace_file(path, _encode(source | {"enabled": enabled}), was)

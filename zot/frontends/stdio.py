@@ -75,7 +75,7 @@ async def write(data: bytes) -> None:
             raise
 
 
-async def read_lines(limit: int) -> AsyncGenerator[bytes | None, None]:
+async def read_lines(limit: int) -> AsyncGenerator[bytes | None]:
     """The lines of stdin, which end at LF only. One of more than `limit` bytes is passed over, and comes as None."""
     line: bytearray | None = bytearray()
     while chunk := await read_some():

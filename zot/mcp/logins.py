@@ -49,7 +49,7 @@ class Logins:
     def _read(self) -> dict[str, object]:
         try:
             return dict(json.loads(decode(self.path.read_bytes()))) if self.path.exists() else {}
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise Failure(f"cannot use its login, as {self.path} is damaged; delete it, and log in again") from None
 
 

@@ -128,7 +128,7 @@ async def _document(url: str, body: Frame | None = None) -> Frame:
             document = json.loads(await read_body(response)) if response.is_success else None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise Failure(trouble(error, url)) from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return document if isinstance(document, dict) else {}
 

@@ -47,7 +47,7 @@ class McpPart(Part):
     def _wanted(self) -> bool:
         return self._site.options.mcp and self._site.options.tools != ()
 
-    def _open_hub(self) -> "Hub":
+    def _open_hub(self) -> Hub:
         from zot.mcp.hub import Hub
         from zot.mcp.server import Host
 

@@ -32,7 +32,7 @@ class Remote:
         """`address` in full. The server may send zot to another path, but not to another host."""
         try:
             target, own = httpx.URL(urljoin(base, address)), httpx.URL(self.url)
-        except (httpx.InvalidURL, ValueError):
+        except httpx.InvalidURL, ValueError:
             raise Failure("pointed zot to an address that is none") from None
         if (target.scheme, target.netloc) != (own.scheme, own.netloc):
             origin = f"{target.scheme}://{target.netloc.decode()}"
@@ -85,7 +85,7 @@ class Remote:
         said = f"answered HTTP {status} {response.reason_phrase}".strip()
         try:
             parsed = json.loads(body)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             plain = response.headers.get("content-type", "").startswith("text/plain")
             return Rejected(status, 0, f"{said}: {body[:300].decode(errors='replace').strip()}" if plain else said)
         if isinstance(parsed, dict) and isinstance(parsed.get("error"), dict):

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import trio
 from attrs import field, frozen
@@ -30,7 +30,6 @@ from zot.tools.jobs import Jobs
 MAX_START = 300.0  # seconds; a first `npx` or `docker run` downloads the server
 RELIST_PATIENCE, RELIST_PAUSE = 30.0, 0.2
 HEADER_MISMATCH = -32020
-T = TypeVar("T")
 State = Literal["off", "starting", "ready", "dropped", "failed"]
 
 
@@ -88,7 +87,7 @@ class Server:
     def about(self, problem: object) -> str:
         return f"the MCP server {self.name} {problem}"
 
-    async def _use(self, work: Callable[[Connection], Awaitable[T]]) -> T:
+    async def _use[T](self, work: Callable[[Connection], Awaitable[T]]) -> T:
         try:
             connection = await self._connected()
             try:

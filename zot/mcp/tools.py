@@ -89,7 +89,7 @@ def _is_told(data: object, texts: Sequence[str]) -> bool:
     inner = next(iter(data.values())) if isinstance(data, dict) and len(data) == 1 else data
     if any(_says(text, data) or _says(text, inner) for text in texts):
         return True
-    return isinstance(inner, list) and 0 < len(inner) == len(texts) and all(map(_says, texts, inner))
+    return isinstance(inner, list) and 0 < len(inner) == len(texts) and all(map(_says, texts, inner, strict=True))
 
 
 def _says(text: str, value: object) -> bool:

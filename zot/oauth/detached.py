@@ -1,16 +1,13 @@
 """Runs the renewal of a login. A refresh token can be spent once, so an abort must not lose the answer."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import trio
 
 from actors.failures import Failure, explain
 
-T = TypeVar("T")
 
-
-async def detached(renew: Callable[[], Awaitable[T]]) -> T:
+async def detached[T](renew: Callable[[], Awaitable[T]]) -> T:
     """Cancelling returns at once, and `renew` goes on. What it shields, the program waits for before it exits."""
     done = trio.Event()
     outcome: T | Failure = Failure("the login was not renewed")

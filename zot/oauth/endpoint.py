@@ -39,7 +39,7 @@ async def post(
         raise Failure(str(explain_broken(error, urlsplit(url)))) from None
     try:
         answer = response.json()
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         answer = None
     code = text_at(answer, "error") or text_at(answer, "error", "code")
     if response.is_success and isinstance(answer, dict) and not code:  # GitHub's errors come with status 200

@@ -21,7 +21,7 @@ WAYS = (
 )
 
 
-async def get_started(models: "Models", dialog: Dialog | None) -> None:
+async def get_started(models: Models, dialog: Dialog | None) -> None:
     """Give `models` its first one. Raises `Dismissed` if the person would rather leave."""
     wanted = models.options.model
     if found := await models.discover():
@@ -45,7 +45,7 @@ async def get_started(models: "Models", dialog: Dialog | None) -> None:
             return remember(models.options.home, provider=models.first.provider, model=models.first.id)
 
 
-async def _set_up(models: "Models", dialog: Dialog, way: str) -> str:
+async def _set_up(models: Models, dialog: Dialog, way: str) -> str:
     from zot.providers.logins.flows import log_in, pick_provider
 
     if way == "local":

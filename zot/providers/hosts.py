@@ -223,7 +223,7 @@ class Models:
     def _access(self, host: Host) -> Access:
         return Access(self.options.home, host, self._keys.get(host.name, ""))
 
-    def _inquiry(self, host: Host) -> "Inquiry":
+    def _inquiry(self, host: Host) -> Inquiry:
         from zot.providers.lists import Inquiry
 
         return Inquiry(host, self._access(host), self._connections)

@@ -114,7 +114,7 @@ class Inquiry:
                         raise Failure(f"{url.netloc} sent more than {MAX_BYTES >> 20} MiB about its models")
             try:
                 return json.loads(body)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 raise Failure(f"{url.netloc} did not answer in JSON; check the base URL") from None
         raise Failure(f"{url.netloc} did not answer within {PATIENCE} s")
 

@@ -24,7 +24,7 @@ from zot.tools.launch import Child, Launch
 assert sys.platform == "linux"
 
 
-def find_landlock() -> "Landlock | str":
+def find_landlock() -> Landlock | str:
     try:
         version = syscalls.landlock_version()
     except OSError:

@@ -92,7 +92,7 @@ class Safety(Part, Guard):
         if self._warden:
             self._warden.close()
 
-    def _lock(self, network: bool | None = None) -> "Warden":
+    def _lock(self, network: bool | None = None) -> Warden:
         from zot.safety.warden import Warden
 
         self._warden = self._warden or Warden(self._site)

@@ -51,7 +51,9 @@ def allows(rule: Rule, command: Simple) -> bool:
         return False
     if rule.exact and list(rule.exact) == sure and len(sure) == len(command):
         return True
-    if rule.regex_array and len(rule.regex_array) <= len(sure) and all(map(re.fullmatch, rule.regex_array, sure)):
+    if 0 < len(patterns := rule.regex_array or ()) <= len(sure) and all(
+        map(re.fullmatch, patterns, sure, strict=False)
+    ):
         return True
     if not rule.regex or not (whole := re.match(rule.regex, text := spelled(command))):
         return False

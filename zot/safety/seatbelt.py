@@ -32,7 +32,7 @@ _NETWORK = """(allow system-socket)
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))"""
 
 
-def find_seatbelt() -> "Seatbelt | str":
+def find_seatbelt() -> Seatbelt | str:
     return Seatbelt() if os.access(PROGRAM, os.X_OK) else f"{PROGRAM} is missing"
 
 

@@ -281,7 +281,7 @@ class _Reader:
     def _note(self, what: str) -> None:
         self._script.intricate = self._script.intricate or what
 
-    def _within(self, text: str) -> "_Reader":
+    def _within(self, text: str) -> _Reader:
         return _Reader(text, self._script, self._steps, self._depth)
 
     def _descend(self, by: int) -> None:

@@ -91,7 +91,7 @@ class Replay:
                 self.broken -= follows_damage and row == TORN
                 return
             self.rows += 1
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             self.broken += 1
             self._damaged = True
 
@@ -186,7 +186,7 @@ class Chronicle(Replay):
 def _is_sound(line: bytes) -> bool:
     try:
         return from_row(parse(line)) is not None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

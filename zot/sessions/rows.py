@@ -61,7 +61,7 @@ def parse_results(line: bytes) -> Row:
             texts.append(Quoted(part[:end], "utf-8") if is_plain else text)
             frame.append("NaN" + part[end:])
         row: Row = json.loads(_TEXT.join(frame), parse_constant=lambda _: texts.popleft())
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         return parse(line)
     return row
 

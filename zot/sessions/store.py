@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from io import BufferedReader, FileIO
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from actors.failures import Failure
 from actors.messages import ModelInfo
@@ -18,7 +18,6 @@ from zot.sessions.replay import Chronicle, Replay
 from zot.sessions.rows import Row, rows_but
 
 HEAD_ROWS = 12  # a session's first prompt is among these
-R = TypeVar("R", bound=Replay)
 
 
 def folder_for(home: Path, cwd: Path) -> Path:
@@ -108,7 +107,7 @@ def folder_of(path: Path, otherwise: Path) -> Path:
     return folder if folder.is_absolute() and folder.is_dir() else otherwise
 
 
-def replay_file(path: Path, notices: list[str], kind: type[R]) -> R:
+def replay_file[R: Replay](path: Path, notices: list[str], kind: type[R]) -> R:
     with BufferedReader(FileIO(path), 1 << 18) as file:
         start = file.peek()  # by which a film or a disk image is refused unread
         replay = kind(file if b'"type"' in start else ())
@@ -123,8 +122,7 @@ def replay_file(path: Path, notices: list[str], kind: type[R]) -> R:
 def new_file(home: Path, cwd: Path, meta: Row, lines: Iterable[bytes]) -> Path:
     with closing(SessionFile(folder_for(home, cwd) / name_for(meta), meta)) as file:
         try:
-            rest = itertools.chain([meta_line(meta)], lines)
-            while batch := list(itertools.islice(rest, 200)):
+            for batch in itertools.batched(itertools.chain([meta_line(meta)], lines), 200, strict=False):
                 file.write(batch)
             file.sync()
         except BaseException:

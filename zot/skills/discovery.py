@@ -92,7 +92,7 @@ def _files(root: Path, complaints: list[str]) -> Iterator[tuple[Path, Path]]:
         entered.add(real)
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             continue
         except OSError as error:
             complaints.append(f"skipped the skills in {explain(error)}")

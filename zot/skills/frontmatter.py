@@ -75,6 +75,6 @@ def _yaml(value: str) -> str | None:
 
     try:
         parsed = yaml.load(f"key: {value}", yaml.BaseLoader)["key"]
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         return None
     return parsed if isinstance(parsed, str) else None

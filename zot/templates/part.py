@@ -35,7 +35,7 @@ class Templates(Part):
         if self._prompter or site.options.template or any(_has_prompts(layer.values) for layer in site.settings.layers):
             self._load()
 
-    def _load(self) -> "Prompter":
+    def _load(self) -> Prompter:
         from zot.templates.prompter import Prompter
 
         site = self._site

@@ -18,7 +18,7 @@ class _ChangeTool(Tool):
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    async def _plan(self, arguments: Arguments) -> "Plan":
+    async def _plan(self, arguments: Arguments) -> Plan:
         from zot.tools.plans import plan_edit, plan_write
 
         plan = plan_edit if isinstance(self, Edit) else plan_write

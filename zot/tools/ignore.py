@@ -89,5 +89,5 @@ def matcher(glob: str) -> Callable[[str], bool]:
     globs += [each.replace("[", "\\[") for each in globs if "[" in each and "\\" not in each]  # as in `[id].tsx`
     try:
         return GitIgnoreSpec.from_lines(["*", *globs] if glob.startswith("!") else globs).match_file
-    except (ValueError, re.error):
+    except ValueError, re.error:
         raise ValueError(f"bad glob: {glob[:200]}") from None

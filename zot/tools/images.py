@@ -30,7 +30,7 @@ def fit(data: bytes) -> tuple[str, str, str]:
             raise ValueError(f"the image is {width}x{height}; the most is {MAX_PIXELS // 10**6} megapixels")
         image.draft(None, (MAX_SIDE, MAX_SIDE))  # a large JPEG decodes faster at a fraction of its size
         image.load()
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         raise ValueError("the image is damaged, or is not a PNG, JPEG, GIF or WebP") from None
     about = f"{kind} image, {width}x{height}"
     plain = kind in ("PNG", "JPEG") and image.mode != "CMYK" and image.getexif().get(_ORIENTATION, 1) == 1

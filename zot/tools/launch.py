@@ -110,6 +110,6 @@ if sys.platform == "linux":
         """Old kernels, some sandboxes and portable builds of Python have none."""
         try:
             os.close(os.pidfd_open(os.getpid()))
-        except (AttributeError, OSError):
+        except AttributeError, OSError:
             return False
         return True

@@ -70,7 +70,8 @@ def _gaps(old: list[bytes], new: list[bytes], old_at: int, new_at: int, nesting:
 
 
 def _alike(old: list[bytes], new: list[bytes]) -> int:
-    return next(itertools.compress(itertools.count(), map(operator.ne, old, new)), min(len(old), len(new)))
+    differs = map(operator.ne, old, new, strict=False)
+    return next(itertools.compress(itertools.count(), differs), min(len(old), len(new)))
 
 
 def _pins(old: list[bytes], new: list[bytes], most: int) -> list[tuple[int, int]]:

@@ -10,7 +10,7 @@ import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn, ParamSpec, TypeVar
+from typing import NoReturn
 
 import trio
 
@@ -19,16 +19,13 @@ from zot import system
 from zot.tools import processes
 from zot.tools.launch import Jail, Launch, running
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-async def offload(function: Callable[P, T], *arguments: P.args, **none: P.kwargs) -> T:
+async def offload[**P, T](function: Callable[P, T], *arguments: P.args, **none: P.kwargs) -> T:
     """Call a module's `function` in a child. Its `ValueError` or `OSError` comes back as a `ToolError`."""
     return await offload_in(None, function, *arguments, **none)
 
 
-async def offload_in(jail: Jail | None, function: Callable[P, T], *arguments: P.args, **_: P.kwargs) -> T:
+async def offload_in[**P, T](jail: Jail | None, function: Callable[P, T], *arguments: P.args, **_: P.kwargs) -> T:
     """The result must be made of built-in types."""
     import pickle
 

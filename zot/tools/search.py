@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Awaitable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -17,7 +17,6 @@ from zot.tools.workspace import MAX_BYTES, Workspace, regular, schema
 if TYPE_CHECKING:
     from zot.tools.ripgrep import Ripgrep
 
-T = TypeVar("T")
 MAX_HITS = 500
 MAX_STARS = 4
 TIMEOUT = 60  # seconds
@@ -44,7 +43,7 @@ class _SearchTool(Tool):
             raise ToolError("a glob matches only under path; give the folder as path")
         return "" if glob in (".", "./") else glob
 
-    def _ripgrep(self, glob: str) -> "Ripgrep | None":
+    def _ripgrep(self, glob: str) -> Ripgrep | None:
         """Not for a glob that could take long to match, as abort could not stop that in this process."""
         from zot.tools.ignore import choices_of
         from zot.tools.ripgrep import Ripgrep
@@ -56,7 +55,7 @@ class _SearchTool(Tool):
         program = find_program("rg") if stars <= MAX_STARS else None
         return Ripgrep(program, self._workspace.jail) if program else None
 
-    async def _in_time(self, search: Awaitable[T]) -> T:
+    async def _in_time[T](self, search: Awaitable[T]) -> T:
         try:
             with trio.move_on_after(TIMEOUT):
                 return await search

@@ -38,7 +38,7 @@ class Folder(NamedTuple):
         if self.fd is not None:
             os.close(self.fd)
 
-    def enter(self, name: str) -> "Folder":
+    def enter(self, name: str) -> Folder:
         if sys.platform == "win32":
             if os.path.normcase(os.path.realpath(place := self.prefix + name, strict=True)) != os.path.normcase(place):
                 raise NotADirectoryError(errno.ENOTDIR, "it is a link")

@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
 import trio
@@ -28,8 +27,6 @@ from zot.undo.store import Call, Store, Turn
 from zot.undo.survey import Bounds, Survey, TooLarge, rules_checksum
 from zot.undo.versions import Change, Entry, Version, version_at, with_folders
 
-P = ParamSpec("P")
-T = TypeVar("T")
 SMALL = 1_000  # entries up to which a full checkpoint takes a few milliseconds
 REST = 20  # times as long as a prompt's checkpoint took, before another is worth it
 _shared = trio.lowlevel.RunVar[WeakValueDictionary[tuple[Path, str], "Ledger"]]("ledgers")
@@ -52,7 +49,7 @@ class Ledger:
         self._too_large: tuple[int, TooLarge] | None = None  # with the checksum of the ignore rules at the time
 
     @staticmethod
-    def join(home: Path, cwd: Path, settings: Checkpoints, session_file: Path | None) -> "Ledger":
+    def join(home: Path, cwd: Path, settings: Checkpoints, session_file: Path | None) -> Ledger:
         """The sessions of one process in one folder share a ledger. Each must `leave`."""
         _shared.set(ledgers := _shared.get(WeakValueDictionary()))
         ledger = ledgers.setdefault((home, os.path.realpath(cwd)), Ledger(home, cwd, settings))
@@ -67,7 +64,7 @@ class Ledger:
         if not self._sessions:
             await self.do(self.close)
 
-    async def do(self, work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
+    async def do[**P, T](self, work: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
         """Run `work` in a thread, alone. Cancelling returns at once, and what the work has not finished is dropped."""
 
         def alone() -> T:

@@ -1,13 +1,8 @@
 """Compresses the content that checkpoints hold. Stores of 0.5.0 have zlib, which is slower."""
 
-import sys
 import zlib
+from compression import zstd
 from contextlib import suppress
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _MAGIC = b"\x28\xb5\x2f\xfd"
 

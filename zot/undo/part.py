@@ -44,7 +44,7 @@ class Undo(Part):
     async def reload(self) -> None:
         self._load().reload()
 
-    def _load(self) -> "Commands":
+    def _load(self) -> Commands:
         from zot.undo.commands import Commands
 
         self.loaded = self.loaded or Commands(self._site, self._nursery)

@@ -38,7 +38,7 @@ class Version(NamedTuple):  # not attrs, as a large tree makes many
         return f"{self.kind} {self.mode} {self.digest}"
 
     @staticmethod
-    def parse(text: str) -> "Version":
+    def parse(text: str) -> Version:
         kind, mode, digest = text.split(" ")
         return Version(kind, int(mode), digest)
 

@@ -30,7 +30,7 @@ class Whisper:
         self.home, self.table, self._folder = home, table, folder
 
     @classmethod
-    async def fetch(cls, home: Path, table: Hearing, dialog: Dialog | None) -> "Whisper":
+    async def fetch(cls, home: Path, table: Hearing, dialog: Dialog | None) -> Whisper:
         require()
         return cls(home, table, await whisper_folder(table.model, home, dialog))
 
@@ -57,7 +57,7 @@ class Piper:
         self.home, self.table, self._file = home, table, file
 
     @classmethod
-    async def fetch(cls, home: Path, table: Speaking, dialog: Dialog | None) -> "Piper":
+    async def fetch(cls, home: Path, table: Speaking, dialog: Dialog | None) -> Piper:
         require()
         return cls(home, table, await piper_file(table.model, home, dialog))
 

@@ -8,15 +8,15 @@ from attrs import Attribute, field, frozen
 from zot.config.settings import Settings
 
 
-def _within(least: float, most: float) -> Callable[[object, "Attribute[Any]", float], None]:
-    def check(_: object, attribute: "Attribute[Any]", value: float) -> None:
+def _within(least: float, most: float) -> Callable[[object, Attribute[Any], float], None]:
+    def check(_: object, attribute: Attribute[Any], value: float) -> None:
         if not least <= value <= most:
             raise ValueError(f"{attribute.name} must be from {least:g} to {most:g}")
 
     return check
 
 
-def _sayable(_: object, attribute: "Attribute[str]", value: str) -> None:
+def _sayable(_: object, attribute: Attribute[str], value: str) -> None:
     if value and not any(map(str.isalnum, value)):
         raise ValueError(f"{attribute.name} must have a word to say")
 

@@ -6,10 +6,10 @@
 import gzip
 import os
 import re
-import sys
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
@@ -17,11 +17,6 @@ from pathlib import Path
 from actors.failures import Failure
 from zot.zotfile.canonical import BLOCK, CHUNK, digest_of
 from zot.zotfile.tree import MAX_PACKED, MAX_TOTAL, Entry, Tree, not_plain
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MAX_HEADERS = 100_000  # with those of what is passed over, such as the rest of a repository
 MAX_EXTENDED, MAX_ALL_EXTENDED = 64 << 10, 16 << 20  # bytes in one extended header, and in all
@@ -67,7 +62,7 @@ def _check_size(archive: Path) -> None:
         raise Failure(f"the archive is larger than {MAX_PACKED >> 20} MiB")
 
 
-def _extract(reader: "_Reader", tree: Tree, rename: Callable[[str], str]) -> Tree:
+def _extract(reader: _Reader, tree: Tree, rename: Callable[[str], str]) -> Tree:
     for member in reader.members():
         name = rename(_cleaned(member.name))
         if not name or tree.leaves_out(name, member.isdir()):

@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from actors.failures import Failure
 from zot.config.home import save_private
@@ -17,7 +16,6 @@ from zot.zotfile.bundle import Bundle
 from zot.zotfile.grant import Grant, folder_of
 from zot.zotfile.terms import declared, differences, granted, rows, shown
 
-T = TypeVar("T")
 MAX_VERSION = 40
 
 
@@ -84,11 +82,11 @@ class Consent:
             yield f"{self.takeover} This one, from ANOTHER SOURCE, would get them."
 
 
-def _read(path: Path, key: str, default: T) -> T:
+def _read[T](path: Path, key: str, default: T) -> T:
     """A damaged record counts as none, which only ever leads to a question."""
     try:
         return get(read_object(path), key, default)
-    except (Failure, ValueError):
+    except Failure, ValueError:
         return default
 
 

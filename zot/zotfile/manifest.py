@@ -1,7 +1,6 @@
 """`manifest.json`: who an agent is, what it needs, and the most that it may do."""
 
 import re
-from typing import TypeVar
 
 from actors.failures import Failure
 from actors.values import frozen
@@ -9,7 +8,6 @@ from zot.fields import get
 from zot.jsonfile import parse_object
 from zot.zotfile.tree import has_controls
 
-T = TypeVar("T")
 FILE = "manifest.json"
 FORMAT = 1
 MODES = ("none", "ask", "allowlist")
@@ -158,7 +156,7 @@ def _words(root: object, key: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, words)))
 
 
-def _at(root: object, key: str, default: T) -> T:
+def _at[T](root: object, key: str, default: T) -> T:
     """The value at a dotted `key`, which must have the type of `default`."""
     above, _, name = key.rpartition(".")
     table = _at(root, above, dict[str, object]()) if above else root

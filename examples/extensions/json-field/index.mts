@@ -1,4 +1,4 @@
-// A tool, in TypeScript: the model reads one field of a JSON file, not all of it. Node 22.6 or newer runs it as it is.
+// A tool, in TypeScript: the model reads one field of a JSON file, not all of it. Node runs it as it is.
 
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";

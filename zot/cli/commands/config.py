@@ -138,7 +138,7 @@ def _readings(text: str) -> list[object]:
         raise Failure("the value is not UTF-8")
     try:
         (value,) = tomllib.loads(f"v = {text}").values()
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return [text]
     whole = "#" not in text or text.rstrip()[-1] in "\"']}"  # else part of it was taken for a comment
     return [value, text] if whole and isinstance(value, str | int | float | list | dict) else [text]

@@ -1,7 +1,5 @@
 """From the frames of a session that is followed back to the values that they were made from."""
 
-from typing import TypeVar
-
 from attrs import AttrsInstance, fields_dict
 
 from actors import events as e
@@ -12,10 +10,8 @@ from zot.frontends.state import State
 from zot.frontends.web.frames import AS_THEY_ARE
 from zot.frontends.wire import Frame
 
-T = TypeVar("T", bound=AttrsInstance)
 
-
-def to_value(kind: type[T], frame: Frame) -> T:
+def to_value[T: AttrsInstance](kind: type[T], frame: Frame) -> T:
     """A newer server may send more keys."""
     return kind(**{name: frame[name] for name in fields_dict(kind) if name in frame})
 

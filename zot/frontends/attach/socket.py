@@ -50,7 +50,7 @@ class Target:
     def origin(self) -> str:
         return f"{'https' if self.is_secure else 'http'}://{self.url.netloc}"
 
-    def at(self, session_id: str) -> "Target":
+    def at(self, session_id: str) -> Target:
         return evolve(self, session_id=session_id)
 
 

@@ -41,7 +41,7 @@ class Incoming:
     def open_ended(self) -> bool:
         return self.kind == "prompt" and (bool(self.album) or len(self.text) >= LONG)
 
-    def continues(self, last: "Incoming") -> bool:
+    def continues(self, last: Incoming) -> bool:
         close = bool(self.album) or (not self.file_id and self.date - last.date <= 1)
         return last.open_ended and self.kind == "prompt" and self.album == last.album and close
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import trio
 
@@ -19,7 +19,6 @@ from zot.config.home import make_private_folder
 from zot.frontends.telegram.account import folder_in
 from zot.frontends.telegram.lock import gate
 
-T = TypeVar("T")
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -60,7 +59,7 @@ class Ledger:
 
         await trio.to_thread.run_sync(sync_log, abandon_on_cancel=True)
 
-    def get(self, key: str, default: T) -> T:
+    def get[T](self, key: str, default: T) -> T:
         found = self.run("SELECT value FROM state WHERE key = ?", key)
         return cast(T, json.loads(found[0][0])) if found else default
 

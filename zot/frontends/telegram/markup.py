@@ -180,7 +180,7 @@ def _table(table: SyntaxTreeNode) -> str:
     rows = [[_cell(cell) for cell in row.children] for row in table.walk() if row.type == "tr"]
     widths = [min(max(map(len, column)), MAX_COLUMN) for column in zip(*rows, strict=True)]
     rows.insert(1, ["─" * width for width in widths])
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows)
 
 
 def _cell(cell: SyntaxTreeNode) -> str:

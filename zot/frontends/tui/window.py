@@ -9,7 +9,6 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import trio
 from attrs import evolve
@@ -31,7 +30,6 @@ from zot.frontends.tui.text.entries import Entry, Look, Remark
 from zot.frontends.tui.text.lines import clip, styled
 from zot.frontends.tui.transcript import Transcript
 
-T = TypeVar("T")
 LULL = 0.4  # seconds for which a question that nobody asked for must stand undisturbed, before it takes keys
 SLOW_START = 0.5  # seconds, after which the editor is shown before the session
 FAREWELL = 2.0  # seconds for the terminal to take the last frame
@@ -103,7 +101,7 @@ class Window:
             self._overlays.remove(overlay)
             self._stir()
 
-    async def ask(self, question: Asking[T]) -> T:
+    async def ask[T](self, question: Asking[T]) -> T:
         with self.showing(question):
             return await question.answer()
 

@@ -110,7 +110,7 @@ class VoiceSeat(Seat, Viewer):
     def _tagged(self, state: State) -> State:
         return evolve(state, tags=(*state.tags, *self._talk.tags)) if self._talk else state
 
-    def _talking(self) -> "Talk":
+    def _talking(self) -> Talk:
         from zot.frontends.voice.talk import Talk
 
         self._talk = self._talk or Talk(self)

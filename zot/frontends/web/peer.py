@@ -38,7 +38,7 @@ class Peer(TCPServer):
                     for start in range(0, len(event.data), CHUNK):
                         await self.stream.send_all(event.data[start : start + CHUNK])
                         self._life.relative_deadline = PATIENCE
-            except (trio.BrokenResourceError, trio.ClosedResourceError):
+            except trio.BrokenResourceError, trio.ClosedResourceError:
                 self._life.cancel()
         stream = getattr(self.protocol.protocol, "stream", None)
         if isinstance(stream, WSStream) and stream.buffer.length > stream.buffer.max_length:

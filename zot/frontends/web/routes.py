@@ -63,7 +63,7 @@ class Routes:
         try:
             given = json.loads(await request.body())
             name, password = get(given, "name", "").strip().lower()[:64], get(given, "password", "")
-        except (ValueError, RecursionError, ClientDisconnect):
+        except ValueError, RecursionError, ClientDisconnect:
             return _refusal("send JSON with a name and a password", 400)
         if wait := self._tries.begin(name, request.client.host if request.client else ""):
             return _refusal(f"too many tries; wait {wait} seconds", 429, {"retry-after": str(wait)})

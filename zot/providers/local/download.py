@@ -97,7 +97,7 @@ async def _list(client: httpx.AsyncClient, hub: str, repository: str, choose: Ch
         return [await describe(name) for name in choose(list(blobs))]
     except httpx.HTTPError as error:
         raise Failure(f"cannot ask {httpx.URL(hub).host} about {repository}: {_reason(error)}") from None
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise Failure(f"{httpx.URL(hub).host} gave no list of files for {repository}") from None
 
 
@@ -137,7 +137,7 @@ async def _fetch(client: httpx.AsyncClient, file: _File, report: Callable[[int],
         stale.unlink()
 
 
-async def _receive(client: httpx.AsyncClient, file: _File, sink: "_Sink") -> None:
+async def _receive(client: httpx.AsyncClient, file: _File, sink: _Sink) -> None:
     headers = {"accept-encoding": "identity", **({"range": f"bytes={sink.size}-"} if sink.size else {})}
     async with client.stream("GET", file.url, headers=headers) as response:
         _check(response, file.path.name)

@@ -35,9 +35,7 @@ _servers = trio.lowlevel.RunVar[dict[tuple[str, ...], "Served"]]("servers")
 
 
 @asynccontextmanager
-async def open_local(
-    options: Options, settings: Settings, model: str, dialog: Dialog | None
-) -> AsyncIterator["Served"]:
+async def open_local(options: Options, settings: Settings, model: str, dialog: Dialog | None) -> AsyncIterator[Served]:
     """This holds no nursery or cancel scope, so one task may enter it and another leave it."""
     table = local_table(settings)
     program = server_program(table)  # before a download that would be of no use without it

@@ -33,7 +33,7 @@ def work(messages: Messages, tell: Tell, model: str, language: str, hint: str) -
     for message in messages:
         try:
             samples = numpy.frombuffer(decode(base64.b64decode(message["recording"])), "int16")
-        except (av.FFmpegError, IndexError, ValueError):
+        except av.FFmpegError, IndexError, ValueError:
             tell(refused="that is not a recording in WAV, Ogg, WebM, MP4, MP3, FLAC or AAC")
         except Trouble as trouble:
             tell(refused=str(trouble))

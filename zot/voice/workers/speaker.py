@@ -54,7 +54,7 @@ def work(messages: Messages, tell: Tell, model: str, speed: float, device: str |
     try:
         about = json.loads(Path(f"{model}.json").read_bytes())
         rate, length = about["audio"]["sample_rate"], about.get("inference", {}).get("length_scale", 1) / speed
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise Trouble(f"{model}.json does not describe a Piper voice") from None
     speech = synthesise(messages, model, length)
     if device is None:

@@ -11,7 +11,7 @@ def grab_image() -> bytes:
         found = ImageGrab.grabclipboard()
         if isinstance(found, list):  # files, as a file manager copies them
             found = Image.open(found[0]) if found else None
-    except (NotImplementedError, OSError):
+    except NotImplementedError, OSError:
         return b""
     if found is None:
         return b""

@@ -14,7 +14,7 @@ class Index:
         self.levels = levels  # plain data, which another process can make
 
     @classmethod
-    def of(cls, texts: Sequence[str], *, paths: bool = False) -> "Index":
+    def of(cls, texts: Sequence[str], *, paths: bool = False) -> Index:
         names = [[text.rstrip("/").rpartition("/")[2] for text in texts]] if paths else []
         return cls(list(map(_chunks, (*names, texts))))
 

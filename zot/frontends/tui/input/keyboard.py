@@ -94,7 +94,7 @@ class Keyboard:
         self.lock = trio.Lock()  # whoever holds it keeps zot from reading
 
     @cached_property
-    def _decoder(self) -> "Decoder":
+    def _decoder(self) -> Decoder:
         from zot.frontends.tui.input.decoding import Decoder
 
         return Decoder()

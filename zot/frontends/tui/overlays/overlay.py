@@ -1,6 +1,6 @@
 """What the window needs of an overlay, and the part that those with an answer share."""
 
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import trio
 
@@ -8,8 +8,6 @@ from zot.dialog import Dismissed
 from zot.frontends.tui.input.keys import Key
 from zot.frontends.tui.screen import View
 from zot.frontends.tui.text.lines import Line
-
-T = TypeVar("T")
 
 
 class Overlay(Protocol):
@@ -23,7 +21,7 @@ class Overlay(Protocol):
         """Return whether the key is used up."""
 
 
-class Asking(Overlay, Generic[T]):
+class Asking[T](Overlay):
     def __init__(self) -> None:
         self.closed = trio.Event()
         self._answers: list[T] = []

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
-from typing import TypeVar
 
 from attrs import evolve
 
@@ -15,8 +14,6 @@ from zot.frontends.tui.screen import View
 from zot.frontends.tui.text.entries import Call, Entry, Look, Passage, Remark, Shown, parts_of, render
 from zot.frontends.tui.text.lines import Line, plain, spread, wrap
 
-K = TypeVar("K")
-V = TypeVar("V")
 HINTS = "↑↓ pgup pgdn scroll · [ ] prompts · / search · q closes"
 MAX_LAID_OUT = 200  # parts of entries
 Place = tuple[int, int, int]  # an entry, a part of it, and a row of that
@@ -154,7 +151,7 @@ class Pager(Asking[None]):
         return [("reverse", plain(line))] if found else line
 
 
-def _cached(cache: dict[K, tuple[object, V]], key: K, source: object, make: Callable[[], V]) -> V:
+def _cached[K, V](cache: dict[K, tuple[object, V]], key: K, source: object, make: Callable[[], V]) -> V:
     """What is still being written has another `source` each time."""
     if key not in cache or cache[key][0] != source:
         if len(cache) >= MAX_LAID_OUT:

@@ -24,7 +24,7 @@ _LITERAL = re.compile(
 )
 
 
-def _literal(state: "StateInline", silent: bool) -> bool:
+def _literal(state: StateInline, silent: bool) -> bool:
     """Markdown would take these for markup, and so show a wrong path or number."""
     if found := _LITERAL.match(state.src, state.pos, state.posMax):
         state.pending += found[0] * (not silent)
@@ -33,7 +33,7 @@ def _literal(state: "StateInline", silent: bool) -> bool:
 
 
 @functools.cache
-def _parser() -> "MarkdownIt":
+def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("js-default", {"maxNesting": 8})  # each open bracket is tried to that depth
