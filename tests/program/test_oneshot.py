@@ -282,3 +282,11 @@ def test_max_time_covers_the_wait_for_piped_input(zot):
 def test_a_stated_window_replaces_the_catalog_s(zot, server):
     server.script = [say("a", calls=[Call("bash", {"command": ":"})], input_tokens=7_000), say("SUMMARY")]
     assert "compacting" in zot.ok("-p", "--context-window", "8000", "go").stderr and b"SUMMARY" in server.last.body
+
+
+@pytest.mark.parametrize("flag", ["--version", "--help"])
+def test_the_quick_answers_load_nothing_slow(zot, flag):
+    program = "import sys\nfrom zot.cli.main import main\ntry: main()\nfinally: print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-c", program, flag], capture_output=True, text=True, env=zot.env)
+    assert "zot" in done.stdout and "argparse" in (loaded := set(done.stderr.split()))
+    assert not loaded & {"_colorize", "dataclasses", "inspect", "trio", "typing"}

@@ -43,7 +43,21 @@ COMMANDS = {  # each is a module of zot.cli.commands
 ALIASES = {"tg": "telegram-bot"}
 
 
-_LAYOUT = partial(argparse.RawDescriptionHelpFormatter, max_help_position=34, width=100)
+class _NoColours:
+    def __getattr__(self, name: str) -> str:
+        return ""
+
+
+class _PlainFormatter(argparse.RawDescriptionHelpFormatter):
+    """Python 3.14 loads its colour themes even with `color=False`, which is two fifths of `--help`."""
+
+    _theme, _decolor = _NoColours(), str
+
+    def _set_color(self, *_: object, **__: object) -> None:
+        pass
+
+
+_LAYOUT = partial(_PlainFormatter, max_help_position=34, width=100)
 
 
 class UsageError(Exception):
@@ -57,7 +71,9 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser() -> argparse.ArgumentParser:
     commands = "\n".join(("commands:", *(f"  {name:32}{summary}" for name, summary in COMMANDS.items())))
-    parser = _Parser("zot", USAGE, epilog=commands, formatter_class=_LAYOUT, allow_abbrev=False, add_help=False)
+    parser = _Parser(
+        "zot", USAGE, epilog=commands, formatter_class=_LAYOUT, allow_abbrev=False, add_help=False, color=False
+    )
     add_run_flags(parser)
 
     flag = parser.add_argument_group("other").add_argument
@@ -145,7 +161,9 @@ def add_session_flags(parser: argparse.ArgumentParser) -> None:
 
 def build_command_parser(name: str) -> argparse.ArgumentParser:
     module = importlib.import_module(f"zot.cli.commands.{name.replace('-', '_')}")
-    parser = _Parser(f"zot {name}", description=module.__doc__, formatter_class=_LAYOUT, allow_abbrev=False)
+    parser = _Parser(
+        f"zot {name}", description=module.__doc__, formatter_class=_LAYOUT, allow_abbrev=False, color=False
+    )
     parser.set_defaults(perform=module.run, debug=False)
     module.describe(parser)
     return parser
