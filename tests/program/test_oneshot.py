@@ -13,6 +13,7 @@ import pytest
 from tests.support.pictures import picture
 from tests.support.program import ZOT, frames, is_dead, pid_in, types, wait_until
 from tests.support.server import Call, Reply, bash, say, use
+from zot.cli.lean import DEFERRED
 
 
 def prompt_of(request):
@@ -290,3 +291,9 @@ def test_the_quick_answers_load_nothing_slow(zot, flag):
     done = subprocess.run([sys.executable, "-c", program, flag], capture_output=True, text=True, env=zot.env)
     assert "zot" in done.stdout and "argparse" in (loaded := set(done.stderr.split()))
     assert not loaded & {"_colorize", "dataclasses", "inspect", "trio", "typing"}
+
+
+def test_a_one_shot_loads_none_of_what_is_deferred(zot):
+    zot.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    loaded = {line.rpartition("|")[2].strip() for line in zot.ok("-p", "hi").stderr.splitlines()}
+    assert "trio" in loaded and not loaded & set(DEFERRED)

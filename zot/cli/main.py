@@ -5,22 +5,16 @@ import os
 import sys
 
 from zot.cli.arguments import UsageError, parse
-
-# If they are there, httpcore loads these for asyncio and HTTP/2, shutil for archives, and httpx its own command line.
-# None in `sys.modules` makes an import fail, which all three expect.
-NOT_AT_START = ("anyio", "h2", "bz2", "lzma")
+from zot.cli.lean import LeanImports
 
 
 def main() -> None:
     _fill_closed_streams()
     gc.disable()  # importing makes no garbage, yet would set off dozens of collections
     try:
-        sys.modules.update(dict.fromkeys((*NOT_AT_START, "httpx._main")))  # type: ignore[arg-type]
-        arguments = parse(sys.argv[1:])
-        from zot.cli.run import run
-
-        for name in NOT_AT_START:
-            del sys.modules[name]
+        with LeanImports():
+            arguments = parse(sys.argv[1:])
+            from zot.cli.run import run
         gc.freeze()
         gc.enable()
         status = run(arguments)
