@@ -7,12 +7,15 @@ from pathlib import Path
 
 from actors.failures import Failure
 
+NEEDS_3_14 = ", and zot on Python 3.14 until onnxruntime has a build for this one"
+
 
 def require(extra: str, *modules: str) -> None:
     """Raise a `Failure` with the command that installs `extra`, unless all of `modules` are there."""
     if not all(map(find_spec, modules)):
         command = " ".join(map(_quoted, [*_installer(), *_packages_of(extra)]))
-        raise Failure(f"this needs zot's `{extra}` extra; install it with: {command}")
+        caveat = NEEDS_3_14 if extra == "voice" and sys.version_info[:2] != (3, 14) else ""
+        raise Failure(f"this needs zot's `{extra}` extra{caveat}; install it with: {command}")
 
 
 def _quoted(word: str) -> str:

@@ -17,7 +17,7 @@ FORMATS = "wav,ogg,matroska,mov,mp3,flac,aac"  # FFmpeg also knows playlists, wh
 def decode(recording: bytes) -> bytearray:
     """It stops once past `MAX_SECONDS`, as a small file can hold hours."""
     samples, resampler = bytearray(), av.AudioResampler("s16", "mono", RATE)
-    with av.open(io.BytesIO(recording), "r", options={"format_whitelist": FORMATS}, metadata_errors="ignore") as file:
+    with av.open(io.BytesIO(recording), "r", options={"format_whitelist": FORMATS}) as file:
         for frame in file.decode(audio=0):
             samples += b"".join(part.to_ndarray().tobytes() for part in resampler.resample(frame))
             if len(samples) > 2 * RATE * MAX_SECONDS:
