@@ -285,15 +285,26 @@ def test_a_stated_window_replaces_the_catalog_s(zot, server):
     assert "compacting" in zot.ok("-p", "--context-window", "8000", "go").stderr and b"SUMMARY" in server.last.body
 
 
+def run_with_imports(zot, *words):
+    """What it printed, and the modules that it tried to load."""
+    zot.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    done = zot.ok(*words)
+    return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
 @pytest.mark.parametrize("flag", ["--version", "--help"])
 def test_the_quick_answers_load_nothing_slow(zot, flag):
-    program = "import sys\nfrom zot.cli.main import main\ntry: main()\nfinally: print(*sys.modules, file=sys.stderr)"
-    done = subprocess.run([sys.executable, "-c", program, flag], capture_output=True, text=True, env=zot.env)
-    assert "zot" in done.stdout and "argparse" in (loaded := set(done.stderr.split()))
+    printed, loaded = run_with_imports(zot, flag)
+    assert "zot" in printed and "argparse" in loaded
     assert not loaded & {"_colorize", "dataclasses", "inspect", "trio", "typing"}
 
 
 def test_a_one_shot_loads_none_of_what_is_deferred(zot):
-    zot.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    loaded = {line.rpartition("|")[2].strip() for line in zot.ok("-p", "hi").stderr.splitlines()}
+    _, loaded = run_with_imports(zot, "-p", "hi")
     assert "trio" in loaded and not loaded & set(DEFERRED)
+
+
+def test_a_command_loads_no_unused_compressor(zot, server):
+    server.script = [bash("true")]
+    _, loaded = run_with_imports(zot, "-p", "hi")
+    assert "zlib" in loaded and not loaded & {"_bz2", "_lzma"}

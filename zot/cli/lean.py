@@ -4,8 +4,9 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
-# If they are there, httpcore loads these for asyncio and HTTP/2, and shutil for archives. Both expect them to fail.
-HIDDEN = ("anyio", "h2", "bz2", "lzma")
+# None in `sys.modules` makes an import fail, which the importers of these two groups expect.
+UNUSED = ("bz2", "lzma", "httpx._main")  # shutil's, for archives; and httpx's own command line
+HIDDEN = ("anyio", "h2")  # httpcore's, for asyncio and HTTP/2; the web server needs them later
 DEFERRED = ("_colorize", "certifi", "idna", "shutil", "tempfile")
 
 
@@ -19,11 +20,11 @@ class _Deferred(ModuleType):
 
 
 class LeanImports:
-    """Imports after the block get the real modules."""
+    """Imports after the block get the real modules, but for the `UNUSED`."""
 
     def __enter__(self) -> None:
         self._stand_ins = dict.fromkeys(HIDDEN) | {name: _Deferred(name) for name in DEFERRED}
-        for name, stand_in in {**self._stand_ins, "httpx._main": None}.items():  # that is httpx's own command line
+        for name, stand_in in (dict.fromkeys(UNUSED) | self._stand_ins).items():
             sys.modules.setdefault(name, stand_in)  # type: ignore[arg-type]
 
     def __exit__(self, *_: object) -> None:
