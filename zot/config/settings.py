@@ -1,7 +1,6 @@
 """Reads `config.toml`. Each feature declares its own table as an attrs class, and asks for it by key."""
 
 import re
-import types
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Union, cast, get_args, get_origin
@@ -134,7 +133,7 @@ def parse_layer(path: Path, data: bytes) -> Layer:
 
 def choices_of(kind: Any) -> list[Any]:
     """The members of a union but for None, which TOML cannot say; or else `kind` itself."""
-    united = get_origin(kind) in (Union, types.UnionType)
+    united = get_origin(kind) is Union
     return [choice for choice in get_args(kind) if choice is not type(None)] if united else [kind]
 
 

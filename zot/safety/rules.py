@@ -51,9 +51,8 @@ def allows(rule: Rule, command: Simple) -> bool:
         return False
     if rule.exact and list(rule.exact) == sure and len(sure) == len(command):
         return True
-    if 0 < len(patterns := rule.regex_array or ()) <= len(sure) and all(
-        map(re.fullmatch, patterns, sure, strict=False)
-    ):
+    patterns = rule.regex_array
+    if patterns and len(patterns) <= len(sure) and all(map(re.fullmatch, patterns, sure, strict=False)):
         return True
     if not rule.regex or not (whole := re.match(rule.regex, text := spelled(command))):
         return False
